@@ -1,0 +1,1 @@
+"""LZ76 complexity of truth tables, and the scores built on it."""

@@ -1,0 +1,1 @@
+"""Typed settings, the design space and the limits. Nothing here imports a heavy library."""

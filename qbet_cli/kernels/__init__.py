@@ -1,0 +1,1 @@
+"""Compiled CPU kernels. Each sits behind an operation that also has a plain PyTorch form."""

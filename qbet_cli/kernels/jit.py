@@ -1,0 +1,31 @@
+"""How kernels are compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+Kernel = Callable[..., Any]
+
+
+def _compile(function: Kernel, **options: Any) -> Kernel:
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    except RuntimeError:  # Numba found no writable folder for its cache.
+        return numba.njit(nogil=True, error_model="numpy", **options)(function)
+
+
+def routine(function: Kernel) -> Kernel:
+    """Compile a function that runs on one thread."""
+    return _compile(function)
+
+
+def parallel(function: Kernel) -> Kernel:
+    """Compile a function whose `prange` loop, and nothing else, is shared among threads."""
+    others = ("comprehension", "reduction", "inplace_binop", "setitem", "numpy", "stencil", "fusion")
+    return _compile(function, parallel={"prange": True} | dict.fromkeys(others, False))
+
+
+def inlined(function: Kernel) -> Kernel:
+    """Compile a small function that LLVM places inside its callers."""
+    return numba.njit(error_model="numpy", forceinline=True)(function)

@@ -1,0 +1,36 @@
+"""The backends. Each optional library is imported only when its backend is asked for."""
+
+from importlib.util import find_spec
+
+from qbet_cli.config.specs import Backend
+from qbet_cli.errors import QbetError
+from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.quantum.backends.native import Native, NativeShots
+from qbet_cli.store.jobs import JobLog
+
+_NEEDS = {"pennylane": ("pennylane", "pennylane"), "aer": ("qiskit_aer", "qiskit")}
+_NEEDS |= dict.fromkeys(("ibm_fake", "ibm"), ("qiskit_ibm_runtime", "qiskit"))
+
+
+def check_installed(name: str) -> None:
+    if name in _NEEDS and find_spec(_NEEDS[name][0]) is None:
+        module, extra = _NEEDS[name]
+        raise QbetError(f'This needs {module}. In the project\'s folder, run: pip install ".[{extra}]"')
+
+
+def runner_for(spec: Backend, log: JobLog | None = None) -> Runner:
+    """`log` keeps a device's job ids and counts."""
+    check_installed(spec.name)
+    if spec.name == "native":
+        return NativeShots(spec.shots) if spec.shots else Native()
+    if spec.name == "pennylane":
+        from qbet_cli.quantum.backends.pennylane import PennyLane, PennyLaneShots
+
+        return PennyLaneShots(spec.shots) if spec.shots else PennyLane()
+    if spec.name == "aer":
+        from qbet_cli.quantum.backends.aer import Aer
+
+        return Aer(spec.shots)
+    from qbet_cli.quantum.backends.ibm import Device
+
+    return Device(spec, log)

@@ -1,0 +1,46 @@
+"""The product's own simulator: the compiled kernel on a CPU, plain PyTorch elsewhere."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from qbet_cli.kernels.simd import LANES
+from qbet_cli.kernels.statevector import Simulate
+from qbet_cli.kernels.tiles import Tokens, fold, has_kernels, is_tiled, unfold
+from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.quantum.backends.sampling import Sampler
+from qbet_cli.quantum.circuit import Circuit
+from qbet_cli.quantum.plain import Rows, simulate
+from qbet_cli.quantum.program import program_of
+
+
+class Native(Runner):
+    tiled = True
+
+    def run(self, circuits: tuple[Circuit, ...], x: Tokens, angles: Sequence[Tensor]) -> Sequence[Tokens]:
+        if not is_tiled(x):
+            return super().run(circuits, x, angles)
+        joined = angles[0] if len(angles) == 1 else torch.cat(list(angles), 1)
+        return Simulate.apply(program_of(circuits), x, joined)
+
+    def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]:
+        if not has_kernels(x):
+            return simulate(circuits, x, angles)
+        outputs = self.run(circuits, fold(x[:, :, None], LANES), angles)
+        return [unfold(out, x.shape[1])[:, :, 0] for out in outputs]
+
+
+class NativeShots(Sampler):
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
+        assert self.shots
+        shares = []
+        for exact in Native().run_rows(circuits, x, angles):
+            chances = np.ascontiguousarray(exact.cpu(), np.float64)
+            if not np.isfinite(chances).all():
+                raise FloatingPointError("a circuit's input or angle is not finite")
+            chances /= chances.sum(-1, keepdims=True)
+            counts = [self.generator(i, len(x)).multinomial(self.shots, own) for i, own in enumerate(chances)]
+            shares.append(np.stack(counts) / self.shots)
+        return shares
