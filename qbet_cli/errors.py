@@ -7,3 +7,9 @@ class QbetError(ValueError):
 
 class DamagedError(QbetError):
     """A stored file that cannot be read back, and can be recomputed."""
+
+
+def cause_of(error: Exception) -> str:
+    """One line for a failure that is recorded while the other work goes on."""
+    text = str(error).strip().partition("\n")[0]
+    return text if isinstance(error, QbetError | FloatingPointError) else f"{type(error).__name__}: {text}"

@@ -23,7 +23,7 @@ class Scores:
 
 
 def standard_error(values: np.ndarray) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values)))
+    return float(values.std(ddof=1, dtype=np.float64) / np.sqrt(len(values)))
 
 
 def expressivity(packed: np.ndarray) -> float:
@@ -33,17 +33,18 @@ def expressivity(packed: np.ndarray) -> float:
     return float((1 + np.count_nonzero(rows[1:] != rows[:-1])) / len(rows))
 
 
-def score(packed: np.ndarray, n_bits: int) -> tuple[Scores, np.ndarray]:
-    """The scores, and each trial's complexity. The area under the CDF is top - mean complexity."""
+def score(packed: np.ndarray, n_bits: int) -> Scores:
+    """The area under the CDF is top - mean complexity."""
     values, constant = complexities(packed, 2**n_bits), is_constant(packed, 2**n_bits)
     varying = None if constant.all() else float(TOP[n_bits] - values[~constant].mean())
     auc = float(TOP[n_bits] - values.mean())
-    scores = Scores(len(values), auc, standard_error(values), expressivity(packed), float(constant.mean()), varying)
-    return scores, values
+    return Scores(
+        len(values), auc, standard_error(values), expressivity(packed), float(constant.mean()), varying
+    )
 
 
 def ties(a: np.ndarray, b: np.ndarray) -> bool:
     """Whether the 95% interval of the trial-by-trial difference, over shared trials, holds zero."""
     shared = min(len(a), len(b))
     difference = a[:shared] - b[:shared]
-    return bool(abs(difference.mean()) <= Z_95 * standard_error(difference))
+    return bool(abs(difference.mean(dtype=np.float64)) <= Z_95 * standard_error(difference))

@@ -62,7 +62,9 @@ def _sweep(axis: int, c: Vector, s: Vector, psi: Flat, pairs: np.ndarray, at: in
 
 
 @inlined
-def _sweep_back(axis: int, c: Vector, s: Vector, psi: Flat, lam: Flat, pairs: np.ndarray, at: int, count: int) -> Vector:
+def _sweep_back(
+    axis: int, c: Vector, s: Vector, psi: Flat, lam: Flat, pairs: np.ndarray, at: int, count: int
+) -> Vector:
     """Undo a rotation on the state and on its gradient, and return the gradient of its angle."""
     up = down = splat(0)
     for k in range(at, at + 2 * count, 2):
@@ -227,8 +229,12 @@ def _backward_share(
             lam[:] = 0
             low, high = p.output_ends[circuit], p.output_ends[circuit + 1]
             for output in range(low, high):
-                _expectation_back(p, output, grad, low * all_tiles + tile * (high - low) + output - low, psi, lam)
-            _evolve_back(p, p.gate_ends[circuit], p.gate_ends[circuit + 1], x, at, angles, psi, lam, to_x, to_angles)
+                _expectation_back(
+                    p, output, grad, low * all_tiles + tile * (high - low) + output - low, psi, lam
+                )
+            _evolve_back(
+                p, p.gate_ends[circuit], p.gate_ends[circuit + 1], x, at, angles, psi, lam, to_x, to_angles
+            )
             for i in range(2 * p.size):
                 store(to_encoded, i, load(to_encoded, i) + load(lam, i))
         _evolve_back(p, 0, p.gate_ends[0], x, at, angles, encoded, to_encoded, to_x, to_angles)
@@ -251,7 +257,9 @@ def _forward(p: Program, x: Flat, n: int, angles: Flat, out: Flat, tiles: int, p
 
 
 @parallel
-def _backward(p: Program, x: Flat, n: int, angles: Flat, grad: Flat, to_x: Flat, sums: Flat, tiles: int, parts: int) -> None:
+def _backward(
+    p: Program, x: Flat, n: int, angles: Flat, grad: Flat, to_x: Flat, sums: Flat, tiles: int, parts: int
+) -> None:
     for job in prange(len(sums)):
         member, start, stop = share(job, tiles, parts)
         _backward_share(p, x, n, angles[member], grad, to_x, sums[job], start, stop)

@@ -48,7 +48,7 @@ def _fill(keys: np.ndarray, name: np.uint64, low: np.float32, span: np.float32, 
 class Stream:
     """Random numbers for several members, each named by a seed and a count (a trial or a step)."""
 
-    def __init__(self, seeds: int | Sequence[int], counts: int | Sequence[int] = 0) -> None:
+    def __init__(self, seeds: int | Sequence[int], counts: int | Sequence[int] | np.ndarray = 0) -> None:
         columns = np.broadcast_arrays(np.atleast_1d(seeds), np.atleast_1d(counts))
         self.keys = np.stack(columns, 1).astype(_U64)
 

@@ -40,7 +40,9 @@ class Decoder(nn.Module):
         self.trunk = Trunk(spec, runner, length)
         self.head = Linear(spec.width, kinds)
 
-    def forward(self, tokens: Tensor, drop: Drop = None, first: int = 0, caches: Sequence[Cache] = ()) -> Batch:
+    def forward(
+        self, tokens: Tensor, drop: Drop = None, first: int = 0, caches: Sequence[Cache] = ()
+    ) -> Batch:
         weight = self.embed.weight
         folded = fold(tokens[..., None], lanes_for(weight, self.trunk.runner))
         one_hot = (folded == torch.arange(weight.shape[2], device=tokens.device)[:, None]).to(weight.dtype)
@@ -51,7 +53,9 @@ class Decoder(nn.Module):
 class Generator(nn.Module):
     """Noise to logits of atoms (nodes, atom types) and of bonds (nodes, nodes, bond types)."""
 
-    def __init__(self, spec: Model, runner: Runner, tokens: int, hidden: Sequence[int], shape: tuple[int, int, int]) -> None:
+    def __init__(
+        self, spec: Model, runner: Runner, tokens: int, hidden: Sequence[int], shape: tuple[int, int, int]
+    ) -> None:
         super().__init__()
         assert spec.width
         self.nodes, atoms, bonds = shape

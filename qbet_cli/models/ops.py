@@ -48,7 +48,9 @@ def attend(q: Tokens, k: Tokens, v: Tokens, scores: str, first: int | None) -> T
     """
     if is_tiled(q):
         rule = (q.shape[3] ** -0.5, 0.0) if scores == "dot" else (2.0, 1.0)
-        return attention.Attend.apply(q, k, v, rule, k.shape[2] if first is None else first, torch.is_grad_enabled())
+        return attention.Attend.apply(
+            q, k, v, rule, k.shape[2] if first is None else first, torch.is_grad_enabled()
+        )
     q, k, v = (each.movedim(-1, 2) for each in (q, k, v))
     if scores == "dot":
         logits = q @ k.mT * q.shape[-1] ** -0.5

@@ -24,7 +24,9 @@ def _feature_map(width: int, qubits: int, chain: bool = False) -> Iterator[Gate]
     for start in range(0, width, 2 * qubits):
         for i in range(min(2 * qubits, width - start)):
             yield (rx if i < qubits else ry)(i % qubits, feature(start + i))
-        yield from (cnot(*pair) for pair in (pairwise(range(qubits)) if chain else combinations(range(qubits), 2)))
+        yield from (
+            cnot(*pair) for pair in (pairwise(range(qubits)) if chain else combinations(range(qubits), 2))
+        )
 
 
 def _yz(qubits: int, reps: int, entangle: bool = True) -> Iterator[Gate]:
@@ -61,7 +63,9 @@ def pauli_strings(measurement: str, qubits: int, width: int) -> tuple[str, ...]:
     return tuple(string("Z", wire) for wire in range({"z0": 1, "z": qubits, "probs": 0}[measurement]))
 
 
-def _gates(part: Part, built_in: dict[str, Any], arguments: tuple[int, int], qubits: int, inputs: int | None) -> tuple[Gate, ...]:
+def _gates(
+    part: Part, built_in: dict[str, Any], arguments: tuple[int, int], qubits: int, inputs: int | None
+) -> tuple[Gate, ...]:
     """A part's gates, checked, since the kernels trust their indices. An ansatz has no `inputs`."""
     gates = tuple(call(part, built_in, *arguments))
     allowed = "angle" if inputs is None else "input"
@@ -69,9 +73,13 @@ def _gates(part: Part, built_in: dict[str, Any], arguments: tuple[int, int], qub
         if not isinstance(gate, Gate):
             raise QbetError(f"{part.name} gave {gate!r}; build gates with the functions of qbet_cli.quantum.")
         if len(set(gate.wires)) != len(gate.wires) or not all(0 <= wire < qubits for wire in gate.wires):
-            raise QbetError(f"{part.name} puts {gate.name} on wires {gate.wires}, but there are {qubits} qubits.")
+            raise QbetError(
+                f"{part.name} puts {gate.name} on wires {gate.wires}, but there are {qubits} qubits."
+            )
         if gate.value.source not in ("fixed", allowed):
-            raise QbetError(f"{part.name}: an encoding takes feature(i), and an ansatz angle(i), not the other.")
+            raise QbetError(
+                f"{part.name}: an encoding takes feature(i), and an ansatz angle(i), not the other."
+            )
         if not 0 <= gate.value.place < (inputs or len(gates)):
             raise QbetError(f"{part.name} uses {allowed} {gate.value.place}, which is out of range.")
     return gates
@@ -92,11 +100,15 @@ def attention_circuits(model: Model) -> tuple[Circuit, Circuit]:
 
     def measuring(measurement: str) -> Circuit:
         paulis = pauli_strings(measurement, qubits, width)
-        return Circuit(qubits, width, amplitude, encoding, ansatz, paulis, () if paulis else tuple(range(qubits)))
+        return Circuit(
+            qubits, width, amplitude, encoding, ansatz, paulis, () if paulis else tuple(range(qubits))
+        )
 
     return measuring(model.query_key), measuring(model.measurement)
 
 
 def vqc_circuit(model: Model) -> Circuit:
     assert model.depth
-    return Circuit(2, 2, False, tuple(_angle(2, 2, math.pi)), _ablated(model, tuple(_rot_layers(model.depth))), ("ZI",))
+    return Circuit(
+        2, 2, False, tuple(_angle(2, 2, math.pi)), _ablated(model, tuple(_rot_layers(model.depth))), ("ZI",)
+    )

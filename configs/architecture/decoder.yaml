@@ -1,0 +1,5 @@
+# @package _global_
+architecture: {name: decoder}
+width: 64
+depth: 3
+probe: {readout: last}

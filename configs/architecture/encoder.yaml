@@ -1,0 +1,5 @@
+# @package _global_
+architecture: {name: encoder}
+width: 64
+depth: 2
+probe: {readout: class}

@@ -1,0 +1,2 @@
+# Qiskit Aer, without noise.
+name: aer

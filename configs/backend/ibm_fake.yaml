@@ -1,0 +1,4 @@
+# A snapshot of an IBM device, simulated with its noise model.
+name: ibm_fake
+device: fake_torino
+optimization_level: 3

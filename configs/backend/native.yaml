@@ -1,0 +1,2 @@
+# The product's own simulator.
+name: native

@@ -1,0 +1,2 @@
+# PennyLane's default.qubit: the slow, independent reference.
+name: pennylane

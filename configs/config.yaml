@@ -1,0 +1,78 @@
+defaults:
+  - _self_
+  - qsam: v1
+  - encoding: null     # null: the variant's own
+  - measurement: null  # of the value; null: the variant's own
+  - ansatz: yz_circular
+  - init: xavier
+  - backend: native
+  - architecture: encoder
+  - task: digits
+  - experiment: null
+
+# Model
+width: null
+depth: null
+ffn_ratio: 4
+reps: 2
+qubits: null      # of a feature map or your own encoding; null: ceil(log2(width))
+activation: null  # of the XOR perceptron
+init_std: null    # of the classical XOR models
+shots: null       # null: exact, except on a device, which takes 1024
+
+# Screening
+trials: 10000
+n_bits: 5
+probe:
+  readout: null   # class, last, mean or flatten; the architecture sets it
+  input: tokens   # tokens: one for each bit; single: all bits in one token
+  values: [0, 1]  # what a 0 and a 1 are given as
+race: null        # stop spending trials on what is outside this many best
+circuit_scores: false
+name: null        # of the sweep, for from=
+
+# Training
+epochs: 10
+lr: 1.5e-3
+batch_size: 128
+optimizer: adam
+betas: [0.9, 0.999]
+weight_decay: 0.0
+warmup: 50        # steps
+schedule: cosine
+dropout: 0.0
+seeds: 3
+tensorboard: false
+
+# Choosing what to train
+top_k: null
+bottom_k: 0
+controls: null    # null: 4, or none with select=halving
+from: null
+rank_by: auc
+select: rank
+pilot_budget: 0.12  # what halving's rounds may spend, as a share of one full run of each candidate
+ablate: null
+
+# Using a trained model
+model: null
+examples: null    # for evaluate; null: 200, or 8 on aer and devices
+repeat: 0
+confirm: false
+count: 1000       # for sample
+out: null
+
+# Everything
+seed: 0
+data: null
+output_dir: outputs
+device: null      # null: a GPU if there is one
+threads: null     # for each worker; null: its share of the cores
+workers: null     # jobs for a launcher; null: a core or GPU each, or 16 on Slurm
+force: false
+dry_run: false
+
+# What -m sweeps. An override replaces one axis.
+space: {}
+screen_space: {}  # axes that only `qbet screen` sweeps, or sweeps otherwise
+multirun: false   # true: sweep even without -m

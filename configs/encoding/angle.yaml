@@ -1,0 +1,3 @@
+# RX of each feature on its own qubit.
+name: angle
+function: angle

@@ -1,0 +1,3 @@
+# Layers of RX, RY and CNOTs between all pairs.
+name: feature_map
+function: feature_map

@@ -1,0 +1,2 @@
+# The first `width` Pauli strings that each use one letter.
+name: paulis

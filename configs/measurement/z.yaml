@@ -1,0 +1,2 @@
+# Z on each wire. The width must equal the number of qubits.
+name: z

@@ -1,0 +1,3 @@
+# Three linear maps without bias.
+name: classical
+scores: dot

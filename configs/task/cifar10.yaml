@@ -1,0 +1,11 @@
+# @package _global_
+task: {name: cifar10, kind: images}
+source: cifar10
+patches: 16
+flip: true
+validation_share: 0.1
+
+space:
+  qsam: [classical, canonical, v1, v2, v3, v4]
+  reps: [1, 2, 3]
+  init: [normal, xavier, xavier_fan]

@@ -1,0 +1,14 @@
+# @package _global_
+# scikit-learn's bundled 8 x 8 digits. Needs no download.
+task: {name: digits, kind: images}
+source: digits
+patches: 16
+flip: false
+validation_share: 0.1
+test_share: 0.2
+epochs: 30
+
+space:
+  qsam: [classical, canonical, v1, v2, v3, v4]
+  reps: [1, 2, 3]
+  init: [normal, xavier, xavier_fan]

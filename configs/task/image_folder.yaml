@@ -1,0 +1,14 @@
+# @package _global_
+# data=FOLDER, which holds a folder of images for each class, or train/ and test/ that each do.
+task: {name: image_folder, kind: images}
+source: folder
+image_size: 32
+patches: 16
+flip: false
+validation_share: 0.1
+test_share: 0.2
+
+space:
+  qsam: [classical, canonical, v1, v2, v3, v4]
+  reps: [1, 2, 3]
+  init: [normal, xavier, xavier_fan]

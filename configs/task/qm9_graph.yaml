@@ -1,0 +1,30 @@
+# @package _global_
+defaults:
+  - override /architecture: sam_gan
+
+task: {name: qm9_graph, kind: graphs}
+column: null  # of SMILES, if a table has several
+samples: 5000
+validation_samples: 5000
+noise_tokens: 5
+generator_widths: [128, 256, 512]
+convolution_widths: [128, 64]
+aggregation_width: 128
+dense_widths: [128, 64]
+epoch_steps: 250  # generator steps
+critic_steps: 5
+penalty: 10.0
+temperature: 1.0
+spread: 1.0
+
+epochs: 10
+lr: 1e-3
+batch_size: 64
+betas: [0.5, 0.9]
+warmup: 0
+schedule: constant
+
+space:
+  qsam: [classical, gan_canonical, gan_v1, gan_v2, gan_v3]
+  reps: [1, 2, 3]
+  init: [normal, xavier, xavier_fan]

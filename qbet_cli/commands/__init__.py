@@ -1,0 +1,1 @@
+"""The command line: arguments and Hydra in, typed settings out, tables on the terminal."""

@@ -1,0 +1,1 @@
+"""Stored results to statistics, figures and pages. Nothing here runs a model."""

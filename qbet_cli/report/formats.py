@@ -1,0 +1,71 @@
+"""Tables as text for the page and for LaTeX."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from qbet_cli.store.columns import Row
+
+_TITLES = {
+    "label": "Configuration",
+    "auc": "AUC",
+    "exp": "EXP",
+    "auc_nonconstant": "AUC, non-constant",
+    "mean_auc": "Mean AUC",
+    "attention_params": "Attention parameters",
+    "total_params": "Probe parameters",
+    "circuits": "Circuits a sample",
+    "seconds": "Training time (s)",
+}
+_FINE = ("exp", "constant", "loss", "mse", "seconds", "deviation")
+_LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+    "π": r"$\pi$",
+    "\n": " ",
+}
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    if name.endswith(_FINE):
+        return f"{value:.1e}" if name.endswith("deviation") and 0 < value < 1e-3 else f"{value:.4f}"
+    return f"{value:.2f}"
+
+
+def as_text(rows: Sequence[Row], titles: Mapping[str, str]) -> tuple[list[str], list[list[str]]]:
+    """Headers and cells, with each sd or standard error beside its value."""
+    names = [name for name in rows[0] if not name.endswith(("_sd", "_se"))]
+
+    def cell(row: Row, name: str) -> str:
+        spread = row.get(f"{name}_sd", row.get(f"{name}_se"))
+        return _text(name, row[name]) + ("" if spread is None else f" ± {_text(name, spread)}")
+
+    headers = [titles.get(name) or _TITLES.get(name) or name.replace("_", " ").capitalize() for name in names]
+    return headers, [[cell(row, name) for name in names] for row in rows]
+
+
+def as_latex(headers: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
+    """A tabular for the booktabs package."""
+    head, *body = (
+        " & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\"
+        for row in (headers, *cells)
+    )
+    lines = [
+        rf"\begin{{tabular}}{{{'l' * len(headers)}}}",
+        r"\toprule",
+        head,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,1 @@
+"""Running trials, and ranking what they show."""

@@ -1,0 +1,165 @@
+"""WGAN-GP training of the graph generator."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from qbet_cli.config.specs import Run
+from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.architectures import Generator
+from qbet_cli.models.transformer import Drop
+from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.store.files import Arrays
+from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.graphs import Options
+from qbet_cli.tasks.graphs.critic import Critic
+from qbet_cli.tasks.graphs.data import graph_of
+from qbet_cli.tasks.learner import Assessment, BaseLearner
+from qbet_cli.tasks.molecules.chemistry import BONDS, Verdict, for_each, judge_graph
+from qbet_cli.tasks.molecules.metrics import metrics_of, summarise
+
+Graphs = tuple[Tensor, Tensor]  # atoms (members, batch, nodes, types), bonds (…, nodes, nodes, types)
+_CHUNK = 1024
+
+
+def _draw(
+    generator: nn.Module, stream: Stream, name: str, batch: int, drop: Drop = None
+) -> tuple[Graphs, Graphs]:
+    """Logits for fresh noise, and Gumbel noise for them: the largest of their sum is a categorical sample."""
+    assert isinstance(generator, Generator)
+    positions = generator.trunk.positions
+    noise = torch.from_numpy(stream.uniform(f"{name} noise", (batch, *positions.shape[1:]), -1, 1))
+    atoms, bonds = generator(noise.to(positions.device), drop)
+
+    def gumbel(part: str, like: Tensor) -> Tensor:
+        return -(-torch.from_numpy(stream.uniform(f"{name} {part}", like.shape[1:])).to(like).log()).log()
+
+    upper = torch.ones(bonds.shape[2:4], dtype=torch.bool, device=bonds.device).triu()[..., None]
+    one_sided = gumbel("bonds", bonds)
+    return (atoms, bonds), (gumbel("atoms", atoms), torch.where(upper, one_sided, one_sided.transpose(2, 3)))
+
+
+def _judged(logits: Graphs, noise: Graphs, facts: dict[str, Any]) -> list[list[Verdict]]:
+    atoms, bonds = ((a + b).argmax(-1).cpu().numpy() for a, b in zip(logits, noise, strict=True))
+    graphs = (
+        [graph_of(*pair, facts["elements"]) for pair in zip(*member, strict=True)]
+        for member in zip(atoms, bonds, strict=True)
+    )
+    return [for_each(judge_graph, member, 1) for member in graphs]
+
+
+@torch.no_grad()
+def sample(
+    network: nn.Module, facts: dict[str, Any], seeds: Sequence[int], name: str, count: int
+) -> list[list[Verdict]]:
+    """`count` samples of each member, judged."""
+    verdicts: list[list[Verdict]] = [[] for _ in seeds]
+    for start in range(0, count, _CHUNK):
+        drawn = _draw(network, Stream(seeds, start), name, min(_CHUNK, count - start))
+        for own, new in zip(verdicts, _judged(*drawn, facts), strict=True):
+            own += new
+    return verdicts
+
+
+def _energy(fake: Tensor, real: Tensor) -> Tensor:
+    """The energy distance between two batches of vectors, less the term that holds only real ones."""
+
+    def distances(other: Tensor) -> Tensor:
+        squares = fake.square().sum(2)[:, :, None] + other.square().sum(2)[:, None] - 2 * fake @ other.mT
+        return squares.clamp_min(1e-4).sqrt()
+
+    batch = fake.shape[1]
+    return 2 * distances(real).mean((1, 2)) - distances(fake).sum((1, 2)) / max(1, batch * (batch - 1))
+
+
+class Learner(BaseLearner):
+    assessed = "validity"
+
+    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
+        super().__init__(run, seeds, data, device)
+        self.options = Options(**run.options)
+        self.epoch_steps = self.options.epoch_steps
+        self.critic = Critic(self.options, len(data.facts["elements"]), len(BONDS))
+        self.add("critic", self.critic)
+
+    @staticmethod
+    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
+        options, shape = Options(**run.options), (facts["nodes"], len(facts["elements"]), len(BONDS))
+        return Generator(run.model, runner, options.noise_tokens, options.generator_widths, shape)
+
+    def _graphs(self, atoms: Tensor, bonds: Tensor) -> Graphs:
+        """No node is bonded to itself."""
+        return atoms, bonds * (1 - torch.eye(bonds.shape[2], device=self.device))[..., None]
+
+    def _real(self, number: int) -> Graphs:
+        rows = self.batch(number, len(self.data["atoms"]))
+        kinds = {"atoms": len(self.dataset.facts["elements"]), "bonds": len(BONDS)}
+        return self._graphs(
+            *(nn.functional.one_hot(self.data[name][rows].long(), n).float() for name, n in kinds.items())
+        )
+
+    def _fake(self, number: int, name: str, batch: int) -> Graphs:
+        logits, noise = _draw(self.network, Stream(self.seeds, number), name, batch, self.dropout(number))
+        return self._graphs(
+            *(((a + b) / self.options.temperature).softmax(-1) for a, b in zip(logits, noise, strict=True))
+        )
+
+    def _train_critic(self, number: int, turn: int) -> Graphs:
+        real = self._real(number * self.options.critic_steps + turn)
+        batch = real[0].shape[1]
+        with torch.no_grad():
+            fake = self._fake(number, f"critic {turn}", batch)
+        share = self.uniform(f"between {turn}", number, batch, 1, 1)
+        between = [
+            torch.lerp(a, b, t).requires_grad_()
+            for a, b, t in zip(real, fake, (share, share[..., None]), strict=True)
+        ]
+        slopes = torch.autograd.grad(self.critic(*between).sum(), between, create_graph=True)
+        steepness = (torch.stack([each.square().flatten(2).sum(2) for each in slopes]).sum(0) + 1e-12).sqrt()
+        of_real, of_fake = self.critic(*(torch.cat(pair, 1) for pair in zip(real, fake, strict=True))).chunk(
+            2, 1
+        )
+        self.descend(
+            (of_fake - of_real + self.options.penalty * (steepness - 1).square()).mean(1), number, "critic"
+        )
+        return real
+
+    def step(self, number: int) -> Tensor:
+        for turn in range(self.options.critic_steps):
+            real = self._train_critic(number, turn)
+        fake = self._fake(number, "generator", real[0].shape[1])
+        features = self.critic.features(*fake)
+        loss = -self.critic.judge(features).mean(1)
+        import os
+
+        mode = os.environ.get("MODE")
+        if mode == "feat":
+            with torch.no_grad():
+                target = self.critic.features(*real)
+            loss = loss + self.options.spread * _energy(features, target)
+        elif mode == "raw":
+            j = lambda g: torch.cat([g[0].flatten(2), g[1].flatten(2) * 0.7], 2)
+            loss = loss + self.options.spread * _energy(j(fake), j(real))
+        return self.descend(loss, number)
+
+    def validate(self) -> Arrays:
+        drawn = sample(
+            self.network, self.dataset.facts, self.seeds, "validation", self.options.validation_samples
+        )
+        metrics, _ = summarise(drawn, self.dataset.kept["known"])
+        return {f"val_{name}": metrics[name] for name in ("f1", "validity", "uniqueness")}
+
+    def finish(self) -> tuple[Arrays, Arrays]:
+        drawn = sample(self.network, self.dataset.facts, self.seeds, "final", self.options.samples)
+        return summarise(drawn, self.dataset.kept["known"])
+
+    def assess(self, examples: int) -> Assessment:
+        logits, noise = _draw(self.network, Stream(self.seeds), "assessment", examples)
+        validity = metrics_of(_judged(logits, noise, self.dataset.facts)[0], self.dataset.kept["known"])[
+            "validity"
+        ]
+        chances = [each[0].softmax(-1).flatten(1).cpu().numpy() for each in logits]
+        return Assessment(np.concatenate(chances, 1), validity)

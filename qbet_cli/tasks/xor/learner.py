@@ -1,0 +1,102 @@
+"""Gradient descent on the cross-entropy of the XOR classifiers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from qbet_cli.config.specs import Run
+from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.xor import Variational, classifier_for
+from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.store.files import Arrays
+from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.learner import Assessment, BaseLearner
+from qbet_cli.tasks.xor import SLICE_ANGLES, SLICE_RADIUS
+from qbet_cli.tasks.xor.data import grid
+
+SURFACE_SIDE, EVALUATION_SIDE, SLICE_SIDE = 61, 25, 41
+CLIP = 1e-9
+
+
+def cross_entropy(scores: Tensor, signs: Tensor) -> Tensor:
+    """For scores 2p - 1 and labels as -1 and +1."""
+    return -(scores * signs).add(1).mul(0.5).clamp_min(CLIP).log().mean(1)
+
+
+class Learner(BaseLearner):
+    assessed = "accuracy"
+    keeps_best = False  # There is no validation set.
+
+    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
+        super().__init__(run, seeds, data, device)
+        self.epoch_steps = self.batches(len(self.data["train_labels"]))
+        self.curve_every = max(1, run.recipe.epochs // 125)
+        self.splits = {
+            split: (
+                self.for_all(self.data[f"{split}_points"]).contiguous(),
+                2 * self.data[f"{split}_labels"] - 1,
+            )
+            for split in ("train", "test")
+        }
+
+    @staticmethod
+    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
+        return classifier_for(run.model, runner)
+
+    def step(self, number: int) -> Tensor:
+        points, signs = self.splits["train"]
+        if self.epoch_steps > 1:
+            rows = self.batch(number, len(signs))
+            points, signs = points[0][rows], signs[rows]
+        if not self.runner.exact:
+            self.runner.reseed(Stream(self.seeds, number))
+        return self.descend(cross_entropy(self.network(points), signs), number)
+
+    @torch.no_grad()
+    def validate(self) -> Arrays:
+        measured = {}
+        for split, (points, signs) in self.splits.items():
+            scores = self.network(points)
+            measured[f"{split}_accuracy"] = 100 * ((scores > 0) == (signs > 0)).double().mean(1)
+            measured[f"{split}_loss"] = cross_entropy(scores, signs)
+            measured[f"{split}_mse"] = (scores - signs).square().mean(1)
+        return {name: value.cpu().numpy() for name, value in measured.items()}
+
+    def _loss_slice(self, angles: Tensor) -> np.ndarray:
+        """The training loss as two angles move, and the others keep their trained values."""
+        offsets = torch.linspace(-SLICE_RADIUS, SLICE_RADIUS, SLICE_SIDE, device=self.device)
+        moved = angles.repeat(SLICE_SIDE**2, 1)
+        moved[:, list(SLICE_ANGLES)] += torch.cartesian_prod(offsets, offsets).flip(1)
+        points, signs = self.splits["train"]
+        losses = [
+            cross_entropy(
+                torch.func.functional_call(
+                    self.network, {"angles": row}, points[:1].expand(len(row), -1, -1)
+                ),
+                signs,
+            )
+            for row in moved.split(SLICE_SIDE)
+        ]
+        return torch.stack(losses).cpu().numpy()
+
+    @torch.no_grad()
+    def finish(self) -> tuple[Arrays, Arrays]:
+        self.runner.reseed(Stream(self.seeds, self.steps))
+        surface = self.network(self.for_all(torch.from_numpy(grid(SURFACE_SIDE)).to(self.device)))
+        arrays = {"surface": surface.view(-1, SURFACE_SIDE, SURFACE_SIDE).cpu().numpy()}
+        if isinstance(self.network, Variational) and self.run.backend.name == "native" and self.runner.exact:
+            arrays["loss_slice"] = np.stack([self._loss_slice(angles) for angles in self.network.angles])
+        return {}, arrays
+
+    def assess(self, examples: int) -> Assessment:
+        """The outputs are the grid's scores; the metric is accuracy on test points, run in the same call."""
+        points, signs = self.splits["test"]
+        mesh = torch.from_numpy(grid(EVALUATION_SIDE)).to(self.device)
+        scores = self.network(torch.cat([mesh, points[0, :examples]])[None])[0]
+        right = (scores[len(mesh) :] > 0) == (signs[:examples] > 0)
+        return Assessment(
+            scores[: len(mesh)].view(EVALUATION_SIDE, -1).cpu().numpy(), 100 * right.double().mean().item()
+        )

@@ -1,0 +1,1 @@
+"""Choosing what to train, running epochs, and using what was trained."""

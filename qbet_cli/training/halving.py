@@ -1,0 +1,53 @@
+"""Successive halving: train every candidate briefly, and keep the better part round by round."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from qbet_cli.config.specs import Run, digest
+from qbet_cli.store.results import Record, Store
+from qbet_cli.tasks import kind_of
+from qbet_cli.training.jobs import pilot_name
+
+CUT = 3  # about one in this many survives a round
+LATEST_PAUSE = 0.5
+
+
+def schedule(candidates: int, keep: int, budget: float) -> list[tuple[int, float]]:
+    """Each round's entrants, and the share of the full schedule at which it pauses them.
+
+    Every round gets an equal part of the budget, which is a share of one full run of each candidate.
+    """
+    count = math.ceil(math.log(candidates / keep, CUT) - 1e-9) if candidates > keep else 0
+    rounds, reached = [], 0.0
+    for i in range(count):
+        entrants = round(candidates * (keep / candidates) ** (i / count))
+        reached = min(LATEST_PAUSE, reached + budget * candidates / count / entrants)
+        rounds.append((entrants, round(reached, 6)))
+    return rounds
+
+
+def halve(
+    store: Store, runs: Sequence[Run], keep: int, budget: float, pilot: Callable[[list[Run], float], None]
+) -> Record:
+    """Run the rounds on one seed of each candidate, through `pilot`, and record who was kept."""
+    kind, rounds = kind_of(runs[0].kind), schedule(len(runs), keep, budget)
+    alive, history, spent = list(runs), [], {}
+    for entrants, share in rounds:
+        pilot(alive := alive[:entrants], share)
+        results = {run.id: record for run in alive if (record := store.run(run).record(pilot_name(share)))}
+        alive = sorted(
+            (run for run in alive if run.id in results), key=lambda run: -kind.merit(results[run.id]["value"])
+        )
+        history.append({"share": share, "values": {run.model.id: results[run.id]["value"] for run in alive}})
+        spent |= {run.model.id: results[run.id]["share"] for run in alive}
+    record = {
+        "id": digest([sorted(run.id for run in runs), keep, budget]),
+        "keep": keep,
+        "budget": budget,
+        "rounds": history,
+        "kept": [run.model.id for run in alive[:keep]],
+        "kept_runs": [run.id for run in alive[:keep]],
+        "spent": spent,  # for each candidate, in full runs
+    }
+    store.folder(runs[0].task, "halving").save(record["id"], record)
+    return record
