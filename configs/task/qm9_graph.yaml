@@ -14,10 +14,10 @@ dense_widths: [128, 64]
 epoch_steps: 250  # generator steps
 critic_steps: 5
 penalty: 10.0
-temperature: 1.0
-spread: 1.0
+temperature: 0.25  # of the Gumbel softmax
+spread: 2.0        # weight of the energy distance in the generator's loss; 0 is plain WGAN-GP
 
-epochs: 10
+epochs: 6
 lr: 1e-3
 batch_size: 64
 betas: [0.5, 0.9]

@@ -12,12 +12,12 @@ from numba import prange
 from torch import Tensor
 
 from qbet_cli.kernels.functions import exp
-from qbet_cli.kernels.jit import parallel, routine
-from qbet_cli.kernels.simd import LANES, if_less, load, scalar, splat, store
+from qbet_cli.kernels.jit import leaf, parallel, routine
+from qbet_cli.kernels.simd import LANES, if_less, load, splat, store
 from qbet_cli.kernels.tiles import Flat, Tokens, flat, room_if
 
 
-@routine
+@leaf
 def _dots(a: Flat, at: int, b: Flat, start: int, count: int, n: int, out: Flat, to: int) -> None:
     """out[to + j] = the product of the row at `at` in `a` with the j-th row from `start` in `b`."""
     for j in range(0, count, 3):
@@ -33,7 +33,7 @@ def _dots(a: Flat, at: int, b: Flat, start: int, count: int, n: int, out: Flat, 
         store(out, to + j2, s2)
 
 
-@routine
+@leaf
 def _mix(w: Flat, at: int, step: int, b: Flat, start: int, count: int, n: int, out: Flat, to: int) -> None:
     """The row at `to` in `out` = Σ_j w[at + j step] times the j-th row from `start` in `b`."""
     for i in range(0, n, 4):
@@ -147,18 +147,3 @@ class Attend(torch.autograd.Function):
         outputs = [x.new_empty(x.shape) for x in saved[:3]]
         _backward(*map(flat, (*saved, grad, *outputs)), *ctx.sizes)
         return *outputs, None, None, None
-
-
-@parallel
-def choose(table: Flat, bits: Flat, out: Flat, members: int, groups: int, tokens: int, n: int) -> None:
-    """Give token t of each sample the folded table's sample 2t or 2t + 1, as its bit says."""
-    table_groups = -(-2 * tokens // LANES)
-    for job in prange(members * groups):
-        member, group = divmod(np.int64(job), groups)
-        for t in range(tokens):
-            bit = load(bits, group * tokens + t)
-            at = (member * table_groups + 2 * t // LANES) * n * LANES + 2 * t % LANES
-            to = (np.int64(job) * tokens + t) * n
-            for f in range(n):
-                zero, one = scalar(table, at + f * LANES), scalar(table, at + f * LANES + 1)
-                store(out, to + f, if_less(bit, 0.5, zero, one))

@@ -8,7 +8,7 @@ from numba import prange
 from torch import Tensor
 
 from qbet_cli.kernels.functions import normal_cdf, normal_density
-from qbet_cli.kernels.jit import inlined, parallel, routine
+from qbet_cli.kernels.jit import inlined, leaf, parallel, routine
 from qbet_cli.kernels.simd import LANES, Vector, load, scalar, splat, store, total
 from qbet_cli.kernels.tiles import Flat, Tokens, flat, room_if, share, shares
 
@@ -32,7 +32,7 @@ def _six_rows(w: Flat, row: int, last: int, n: int, x: Flat, at: int) -> tuple[V
     return a, b, c, d, e, f
 
 
-@routine
+@leaf
 def _add_product(w: Flat, first: int, rows: int, n: int, x: Flat, at: int, out: Flat, to: int) -> None:
     """out[to + r] += Σ_i w[first + r n + i] x[at + i], for vectors x and out."""
     last = first + (rows - 1) * n
@@ -47,7 +47,7 @@ def _add_product(w: Flat, first: int, rows: int, n: int, x: Flat, at: int, out: 
                     store(out, to + r + k, load(out, to + r + k) + sums[k])
 
 
-@routine
+@leaf
 def _affine(
     w: Flat, bias: Flat, member: int, rows: int, n: int, x: Flat, at: int, out: Flat, to: int
 ) -> None:

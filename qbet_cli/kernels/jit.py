@@ -17,7 +17,12 @@ def _compile(function: Kernel, **options: Any) -> Kernel:
 
 def routine(function: Kernel) -> Kernel:
     """Compile a function that runs on one thread."""
-    return _compile(function)
+    return _compile(function, _nrt=True)
+
+
+def leaf(function: Kernel) -> Kernel:
+    """Compile a function that allocates nothing, and so need not count references to its arrays."""
+    return _compile(function, _nrt=False)
 
 
 def parallel(function: Kernel) -> Kernel:
@@ -28,4 +33,4 @@ def parallel(function: Kernel) -> Kernel:
 
 def inlined(function: Kernel) -> Kernel:
     """Compile a small function that LLVM places inside its callers."""
-    return numba.njit(error_model="numpy", forceinline=True)(function)
+    return numba.njit(error_model="numpy", forceinline=True, _nrt=False)(function)

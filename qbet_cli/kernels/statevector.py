@@ -14,7 +14,7 @@ from numba import prange
 from torch import Tensor
 
 from qbet_cli.kernels.functions import half_angle
-from qbet_cli.kernels.jit import inlined, parallel, routine
+from qbet_cli.kernels.jit import inlined, leaf, parallel, routine
 from qbet_cli.kernels.simd import LANES, Vector, if_less, load, scalar, splat, sqrt, store, total
 from qbet_cli.kernels.tiles import Flat, Tokens, flat, share, shares
 
@@ -94,7 +94,7 @@ def _coefficients(p: Program, gate: int, x: Flat, at: int, angles: Flat) -> tupl
     return (c * c - s * s, c * s * 2) if p.gates[gate, 0] == Z else (c, s)
 
 
-@routine
+@leaf
 def _evolve(p: Program, start: int, stop: int, x: Flat, at: int, angles: Flat, psi: Flat) -> None:
     for gate in range(start, stop):
         c, s = _coefficients(p, gate, x, at, angles)
@@ -107,7 +107,7 @@ def _evolve(p: Program, start: int, stop: int, x: Flat, at: int, angles: Flat, p
             _sweep(Z, c, s, psi, p.pairs, gate * p.size, count)
 
 
-@routine
+@leaf
 def _evolve_back(
     p: Program, start: int, stop: int, x: Flat, at: int, angles: Flat, psi: Flat, lam: Flat,
     to_x: Flat, to_angles: Flat,
@@ -136,7 +136,7 @@ def _length(x: Flat, at: int, n: int) -> tuple[Vector, Vector]:
     return if_less(square, 1e-36, 0, 1 / sqrt(square)), if_less(square, 1e-36, 1, 0)
 
 
-@routine
+@leaf
 def _encode(p: Program, x: Flat, at: int, n: int, angles: Flat, psi: Flat) -> None:
     for i in range(2 * p.size):
         store(psi, i, splat(0))
@@ -171,7 +171,7 @@ def _expectation(kind: int, p: Program, output: int, psi: Flat) -> Vector:
     return value
 
 
-@routine
+@leaf
 def _expectation_back(p: Program, output: int, grad: Flat, at: int, psi: Flat, lam: Flat) -> None:
     kind, outer = p.kinds[output], load(grad, at)
     for term in range(p.term_ends[output], p.term_ends[output + 1]):

@@ -65,6 +65,11 @@ class Stream:
         pairs = self.uniform(name, (2, *shape))
         return np.sqrt(-2 * np.log(pairs[:, 0])) * np.cos(np.float32(2 * np.pi) * pairs[:, 1])
 
+    def words(self, name: str) -> list[int]:
+        """A 32-bit seed for each member. Under one seed, no two counts get the same."""
+        offsets = {seed: _name_key(f"{name} {seed}") for seed in set(self.keys[:, 0].tolist())}
+        return [(int(offsets[seed]) + count * 0x9E3779B1) % 2**32 for seed, count in self.keys.tolist()]
+
     def generators(self, name: str) -> list[np.random.Generator]:
         """A NumPy generator for each member, for shuffles and shots."""
         return [np.random.default_rng([int(_name_key(name)), *map(int, key)]) for key in self.keys]

@@ -1,5 +1,6 @@
 """The three transformers with their task heads. Inputs and outputs are (members, batch, ...)."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -7,27 +8,57 @@ import torch
 from torch import Tensor, nn
 
 from qbet_cli.config.specs import Model
+from qbet_cli.errors import QbetError
 from qbet_cli.kernels.tiles import Batch, fold, unfold
+from qbet_cli.models import ops
 from qbet_cli.models.layers import Embedding, Linear
-from qbet_cli.models.ops import lanes_for
 from qbet_cli.models.transformer import Cache, Drop, Trunk
 from qbet_cli.quantum.backends.base import Runner
 
 
 class Encoder(nn.Module):
-    """Patches to class logits, read from the class token."""
+    """Raw pixels (channels, height, width) to class logits, read from the class token."""
 
-    def __init__(self, spec: Model, runner: Runner, patches: int, pixels: int, classes: int) -> None:
+    places: Tensor
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(
+        self,
+        spec: Model,
+        runner: Runner,
+        patches: int,
+        shape: Sequence[int],
+        mean: Tensor,
+        std: Tensor,
+        classes: int,
+    ) -> None:
         super().__init__()
         assert spec.width
+        self.shape, side, index = (
+            tuple(shape),
+            math.isqrt(patches),
+            torch.arange(math.prod(shape)).view(*shape),
+        )
+        both = torch.stack([index, index.flip(-1)]).unflatten(3, (side, -1)).unflatten(2, (side, -1))
+        self.register_buffer(
+            "places", both.permute(0, 2, 4, 1, 3, 5).reshape(2, patches, -1), persistent=False
+        )
+        pixels = self.places.shape[2]
+        for name, value in (("scale", 1 / std), ("shift", -mean / std)):
+            self.register_buffer(name, value.repeat_interleave(pixels // shape[0])[:, None], persistent=False)
         self.embed = Linear(pixels, spec.width)
         self.trunk = Trunk(spec, runner, patches)
         self.head = Linear(spec.width, classes)
 
-    def forward(self, patches: Batch, drop: Drop = None) -> Tensor:
-        x = self.embed(fold(patches, lanes_for(patches, self.trunk.runner)))
+    def forward(self, images: Tensor, drop: Drop = None, flipped: Tensor | None = None) -> Tensor:
+        if images.shape[2:] != self.shape:
+            raise QbetError(f"This model takes images of shape {self.shape}, not {tuple(images.shape[2:])}.")
+        flipped = images.new_zeros(images.shape[:2], dtype=torch.bool) if flipped is None else flipped
+        x = ops.patches(images.flatten(2), self.places, flipped, ops.lanes_for(self.scale, self.trunk.runner))
+        x = self.embed(torch.addcmul(self.shift, x.to(self.scale.dtype), self.scale))
         x = self.trunk(self.trunk.place(x), rows=slice(0, 1), drop=drop)
-        return unfold(self.head(x), patches.shape[1])[:, :, 0]
+        return unfold(self.head(x), images.shape[1])[:, :, 0]
 
 
 class Decoder(nn.Module):
@@ -44,7 +75,7 @@ class Decoder(nn.Module):
         self, tokens: Tensor, drop: Drop = None, first: int = 0, caches: Sequence[Cache] = ()
     ) -> Batch:
         weight = self.embed.weight
-        folded = fold(tokens[..., None], lanes_for(weight, self.trunk.runner))
+        folded = fold(tokens[..., None], ops.lanes_for(weight, self.trunk.runner))
         one_hot = (folded == torch.arange(weight.shape[2], device=tokens.device)[:, None]).to(weight.dtype)
         x = self.trunk(self.trunk.place(self.embed(one_hot), first), first=first, drop=drop, caches=caches)
         return unfold(self.head(x), tokens.shape[1])
@@ -66,7 +97,7 @@ class Generator(nn.Module):
 
     def forward(self, noise: Batch, drop: Drop = None) -> tuple[Tensor, Tensor]:
         members, batch = noise.shape[:2]
-        x = self.trunk(self.trunk.place(fold(noise, lanes_for(noise, self.trunk.runner))), drop=drop)
+        x = self.trunk(self.trunk.place(fold(noise, ops.lanes_for(noise, self.trunk.runner))), drop=drop)
         x = x.flatten(2, 3)[:, :, None]
         for layer in self.mlp:
             x = layer(x).tanh()

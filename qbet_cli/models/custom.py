@@ -19,12 +19,10 @@ from qbet_cli.models.attention import Attention
 from qbet_cli.models.weights import Shape
 
 
-def seed_globals(generator: np.random.Generator) -> None:
-    """Seed the global generators that users' code draws from."""
-    words = generator.integers(2**32, size=2)
-    seed = int(words[0]) << 32 | int(words[1])
+def seed_globals(seed: int) -> None:
+    """Seed the global generators that users' code draws from. They keep 32 bits of a seed."""
     torch.default_generator.manual_seed(seed)
-    np.random.seed(words)
+    np.random.seed(seed)
     random.seed(seed)
 
 
@@ -70,8 +68,8 @@ class Custom(Attention):
         if self._made[0] is not stream:
             modules = []
             with restoring_globals():
-                for generator in stream.generators(path):
-                    seed_globals(generator)
+                for word in stream.words(path):
+                    seed_globals(word)
                     modules.append(call(self.part, {}, self.width))
             if not isinstance(modules[0], nn.Module):
                 raise QbetError(f"{self.part.name}: {self.part.function} must give a torch.nn.Module.")

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from qbet_cli.kernels import attention, dense, norm
+from qbet_cli.kernels import attention, dense, gather, norm
 from qbet_cli.kernels.simd import LANES
-from qbet_cli.kernels.tiles import Tokens, flat, has_kernels, is_tiled, unfold
+from qbet_cli.kernels.tiles import Tokens, flat, fold, has_kernels, is_tiled, unfold
 from qbet_cli.quantum.backends.base import Runner
 
 
@@ -34,6 +34,18 @@ def add_norm(x: Tokens, y: Tokens, gain: Tensor, bias: Tensor) -> Tokens:
         return norm.AddNorm.apply(x, y, gain, bias)
     unit = functional.layer_norm((x + y).mT, gain.shape[1:], eps=norm.EPSILON)
     return torch.addcmul(bias[:, None, None, None], unit, gain[:, None, None, None]).mT
+
+
+def patches(images: Tensor, places: Tensor, flipped: Tensor, lanes: int) -> Tokens:
+    """Cut images (members, batch, pixels) at `places` (2, tokens, width): the second where `flipped`."""
+    members, batch, _ = images.shape
+    if lanes == LANES and images.dtype == torch.uint8 and batch % LANES == 0:
+        out = torch.empty(members, batch // LANES, *places.shape[1:], LANES, dtype=torch.float32)
+        gather.patches(
+            flat(images).reshape(members * batch, -1), flat(places).reshape(2, -1), flat(flipped), flat(out)
+        )
+        return out
+    return fold(images.gather(2, places.flatten(1)[flipped.long()]).unflatten(2, places.shape[1:]), lanes)
 
 
 def visible(queries: int, keys: int, first: int, device: torch.device) -> Tensor:
@@ -67,7 +79,7 @@ def choose(table: Tokens, bits: Tensor) -> Tokens:
     members, width = len(table), table.shape[3]
     if is_tiled(table) and not table.requires_grad:
         out = table.new_empty(members, groups, tokens, width, LANES)
-        attention.choose(flat(table), flat(bits), flat(out), members, groups, tokens, width)
+        gather.choose(flat(table), flat(bits), flat(out), members, groups, tokens, width)
         return out
     zero, one = unfold(table, 2 * tokens).reshape(members, 1, tokens, 2, width, 1).unbind(3)
     return torch.where(bits[:, :, None] > 0, one, zero)

@@ -19,7 +19,7 @@ from qbet_cli.models.weights import count_parameters, initialise
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.store.results import SAVE_SECONDS, Store
 
-_CPU_FLOATS, _GPU_FLOATS = 2**22, 2**28  # for each thread; in all
+_CPU_FLOATS, _GPU_FLOATS = 2**23, 2**28  # for each thread; in all
 
 
 class Prober:

@@ -11,8 +11,7 @@ from qbet_cli.tasks.graphs import Options
 
 def _apply(layer: nn.Module, x: Tensor) -> Tensor:
     assert isinstance(layer, Linear) and layer.bias is not None
-    rows = x.flatten(1, -2)
-    return torch.baddbmm(layer.bias[:, None], rows, layer.weight.mT).unflatten(1, x.shape[1:-1])
+    return torch.baddbmm(layer.bias[:, None], x.flatten(1, -2), layer.weight.mT).unflatten(1, x.shape[1:-1])
 
 
 class Critic(nn.Module):
@@ -26,8 +25,8 @@ class Critic(nn.Module):
         self.dense = nn.ModuleList(Linear(*pair) for pair in pairwise(dense))
         self.score = Linear(dense[-1], 1)
 
-    def features(self, atoms: Tensor, bonds: Tensor) -> Tensor:
-        """A vector for each graph that does not depend on the order of its nodes."""
+    def forward(self, atoms: Tensor, bonds: Tensor) -> Tensor:
+        """A score for each graph, whatever the order of its nodes."""
         itself = torch.eye(atoms.shape[2], device=atoms.device)[..., None].expand_as(bonds[..., :1])
         links = torch.cat([itself, bonds[..., 1:]], -1)  # (members, batch, node, neighbour, relation)
         # The first layer's input is narrow, so it gathers neighbours before it multiplies.
@@ -37,12 +36,7 @@ class Critic(nn.Module):
             messages = _apply(layer, torch.cat([h, atoms], -1)).unflatten(-1, (self.relations, -1))
             h = (links.flatten(3) @ messages.flatten(2, 3)).tanh()
         h = torch.cat([h, atoms], -1)
-        return (_apply(self.gate, h).sigmoid() * _apply(self.content, h).tanh()).sum(2).tanh()
-
-    def judge(self, features: Tensor) -> Tensor:
+        features = (_apply(self.gate, h).sigmoid() * _apply(self.content, h).tanh()).sum(2).tanh()
         for layer in self.dense:
             features = _apply(layer, features).tanh()
         return _apply(self.score, features)[..., 0]
-
-    def forward(self, atoms: Tensor, bonds: Tensor) -> Tensor:
-        return self.judge(self.features(atoms, bonds))

@@ -64,15 +64,16 @@ def sample(
     return verdicts
 
 
-def _energy(fake: Tensor, real: Tensor) -> Tensor:
-    """The energy distance between two batches of vectors, less the term that holds only real ones."""
+def _energy(fake: Graphs, real: Graphs) -> Tensor:
+    """The energy distance between two batches, less its term of real graphs alone.
 
-    def distances(other: Tensor) -> Tensor:
-        squares = fake.square().sum(2)[:, :, None] + other.square().sum(2)[:, None] - 2 * fake @ other.mT
-        return squares.clamp_min(1e-4).sqrt()
-
-    batch = fake.shape[1]
-    return 2 * distances(real).mean((1, 2)) - distances(fake).sum((1, 2)) / max(1, batch * (batch - 1))
+    It pulls generated graphs towards real ones and pushes them apart, which counters mode collapse.
+    """
+    # Each bond stands twice in its matrix.
+    a, b = (torch.cat([atoms.flatten(2), bonds.flatten(2) * 0.5**0.5], 2) for atoms, bonds in (fake, real))
+    squares = (a.square().sum(2)[:, :, None] + c.square().sum(2)[:, None] - 2 * a @ c.mT for c in (b, a))
+    far, near = (each.clamp_min(1e-4).sqrt().mean(2).mean(1) for each in squares)
+    return 2 * far - near * a.shape[1] / max(1, a.shape[1] - 1)
 
 
 class Learner(BaseLearner):
@@ -103,15 +104,15 @@ class Learner(BaseLearner):
 
     def _fake(self, number: int, name: str, batch: int) -> Graphs:
         logits, noise = _draw(self.network, Stream(self.seeds, number), name, batch, self.dropout(number))
-        return self._graphs(
-            *(((a + b) / self.options.temperature).softmax(-1) for a, b in zip(logits, noise, strict=True))
-        )
+        soft = []
+        for a, b in zip(logits, noise, strict=True):  # Softmax is slow along a short last axis.
+            soft.append(
+                ((a + b) / self.options.temperature).movedim(-1, 1).softmax(1).movedim(1, -1).contiguous()
+            )
+        return self._graphs(*soft)
 
-    def _train_critic(self, number: int, turn: int) -> Graphs:
-        real = self._real(number * self.options.critic_steps + turn)
+    def _train_critic(self, number: int, turn: int, real: Graphs, fake: Sequence[Tensor]) -> None:
         batch = real[0].shape[1]
-        with torch.no_grad():
-            fake = self._fake(number, f"critic {turn}", batch)
         share = self.uniform(f"between {turn}", number, batch, 1, 1)
         between = [
             torch.lerp(a, b, t).requires_grad_()
@@ -125,24 +126,17 @@ class Learner(BaseLearner):
         self.descend(
             (of_fake - of_real + self.options.penalty * (steepness - 1).square()).mean(1), number, "critic"
         )
-        return real
 
     def step(self, number: int) -> Tensor:
-        for turn in range(self.options.critic_steps):
-            real = self._train_critic(number, turn)
+        turns = self.options.critic_steps
+        reals = [self._real(number * turns + turn) for turn in range(turns)]
+        sizes = [atoms.shape[1] for atoms, _ in reals]
+        with torch.no_grad():  # The generator does not change between the critic's steps.
+            atoms, bonds = (each.split(sizes, 1) for each in self._fake(number, "critic", sum(sizes)))
+        for turn, real in enumerate(reals):
+            self._train_critic(number, turn, real, (atoms[turn], bonds[turn]))
         fake = self._fake(number, "generator", real[0].shape[1])
-        features = self.critic.features(*fake)
-        loss = -self.critic.judge(features).mean(1)
-        import os
-
-        mode = os.environ.get("MODE")
-        if mode == "feat":
-            with torch.no_grad():
-                target = self.critic.features(*real)
-            loss = loss + self.options.spread * _energy(features, target)
-        elif mode == "raw":
-            j = lambda g: torch.cat([g[0].flatten(2), g[1].flatten(2) * 0.7], 2)
-            loss = loss + self.options.spread * _energy(j(fake), j(real))
+        loss = self.options.spread * _energy(fake, real) - self.critic(*fake).mean(1)
         return self.descend(loss, number)
 
     def validate(self) -> Arrays:

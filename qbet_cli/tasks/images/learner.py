@@ -1,6 +1,5 @@
 """Cross-entropy training of the image classifier."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,34 +9,10 @@ from torch.nn.functional import cross_entropy
 
 from qbet_cli.config.specs import Run
 from qbet_cli.models.architectures import Encoder
-from qbet_cli.models.transformer import Drop
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.learner import Assessment, BaseLearner
-
-
-class Classifier(nn.Module):
-    """Raw pixels (members, batch, channels, height, width) to class logits."""
-
-    scale: Tensor
-    shift: Tensor
-
-    def __init__(self, run: Run, facts: dict[str, Any], runner: Runner) -> None:
-        super().__init__()
-        self.side = math.isqrt(run.options["patches"])
-        pixels = math.prod(facts["shape"]) // self.side**2
-        mean, std = (
-            torch.tensor(facts[key]).repeat_interleave(pixels // len(facts[key])) for key in ("mean", "std")
-        )
-        self.register_buffer("scale", 1 / std, persistent=False)
-        self.register_buffer("shift", -mean / std, persistent=False)
-        self.encoder = Encoder(run.model, runner, self.side**2, pixels, len(facts["classes"]))
-
-    def forward(self, images: Tensor, drop: Drop = None) -> Tensor:
-        cut = images.unflatten(4, (self.side, -1)).unflatten(3, (self.side, -1)).permute(0, 1, 3, 5, 2, 4, 6)
-        patches = cut.reshape(*images.shape[:2], self.side**2, -1).to(self.scale.dtype)
-        return self.encoder(torch.addcmul(self.shift, patches, self.scale), drop)
 
 
 def _losses(logits: Tensor, labels: Tensor) -> Tensor:
@@ -53,15 +28,16 @@ class Learner(BaseLearner):
 
     @staticmethod
     def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
-        return Classifier(run, facts, runner)
+        mean, std = torch.tensor(facts["mean"]), torch.tensor(facts["std"])
+        return Encoder(
+            run.model, runner, run.options["patches"], facts["shape"], mean, std, len(facts["classes"])
+        )
 
     def step(self, number: int) -> Tensor:
         rows = self.batch(number, len(self.data["train_labels"]))
         images = self.data["train_images"].index_select(0, rows.flatten())
-        if self.run.options["flip"]:
-            flipped = self.uniform("flip", number, rows.shape[1]).view(-1, 1, 1, 1) < 0.5
-            images = torch.where(flipped, images.flip(-1), images)
-        logits = self.network(images.unflatten(0, rows.shape), self.dropout(number))
+        flipped = self.uniform("flip", number, rows.shape[1]) < 0.5 if self.run.options["flip"] else None
+        logits = self.network(images.unflatten(0, rows.shape), self.dropout(number), flipped)
         return self.descend(_losses(logits, self.data["train_labels"][rows]).mean(1), number)
 
     @torch.no_grad()

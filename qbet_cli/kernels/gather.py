@@ -1,0 +1,36 @@
+"""Kernels that pick numbers into tiles. They have no gradient."""
+
+import numpy as np
+from numba import prange
+
+from qbet_cli.kernels.jit import parallel
+from qbet_cli.kernels.simd import LANES, if_less, load, scalar, store
+from qbet_cli.kernels.tiles import Flat
+
+
+@parallel
+def patches(images: np.ndarray, places: np.ndarray, flipped: np.ndarray, out: Flat) -> None:
+    """Image i's tokens are its pixels at `places[flipped[i]]`. There are 16 images to a group."""
+    size = places.shape[1]
+    for group in prange(len(images) // LANES):
+        for start in range(0, size, 256):  # A stretch of the output stays in cache while its lanes fill.
+            for lane in range(LANES):
+                image = np.int64(group) * LANES + lane
+                source, to = np.int64(flipped[image]) * size, np.int64(group) * size * LANES + lane
+                for i in range(start, min(start + 256, size)):
+                    out[np.uint64(to + i * LANES)] = scalar(images, image * size + scalar(places, source + i))
+
+
+@parallel
+def choose(table: Flat, bits: Flat, out: Flat, members: int, groups: int, tokens: int, n: int) -> None:
+    """Give token t of each sample the folded table's sample 2t or 2t + 1, as its bit says."""
+    table_groups = -(-2 * tokens // LANES)
+    for job in prange(members * groups):
+        member, group = divmod(np.int64(job), groups)
+        for t in range(tokens):
+            bit = load(bits, group * tokens + t)
+            at = (member * table_groups + 2 * t // LANES) * n * LANES + 2 * t % LANES
+            to = (np.int64(job) * tokens + t) * n
+            for f in range(n):
+                zero, one = scalar(table, at + f * LANES), scalar(table, at + f * LANES + 1)
+                store(out, to + f, if_less(bit, 0.5, zero, one))

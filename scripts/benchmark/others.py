@@ -1,0 +1,118 @@
+"""LZ76, whole commands, sizes that nothing was tuned to, and the Python API."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+import with_torch
+from cases import learner_of, point_of, timed
+from torch import nn
+
+from qbet_cli import lz_complexity, screen
+from qbet_cli.complexity.lz76 import complexities, pack
+from qbet_cli.models.machine import device_for, prepare_process
+
+SIZES = [
+    *(
+        ("cifar10", each)
+        for each in ("", "width=16", "width=32", "width=128", "width=256", "patches=64", "depth=4")
+    ),
+    *(("cifar10", each) for each in ("reps=6", "n_bits=7", "n_bits=10", "shots=1024")),
+    ("cifar10", "qsam=v3 measurement=paulis width=256"),
+    ("cifar10", "qsam=canonical width=256"),
+    ("qm9_graph", ""),
+    ("qm9_graph", "width=10"),
+]
+
+
+def lz76() -> Iterator[str]:
+    import antropy
+
+    yield "| Bits | antropy, ns a table | qbet | Ratio | qbet from unpacked bits |\n|---|---|---|---|---|"
+    for length in (32, 128):
+        bits = np.random.default_rng(0).random((100_000, length)) < 0.5
+        packed, few = pack(bits), bits[:2000].astype(np.uint32)
+
+        def theirs(rows: np.ndarray = few) -> list[int]:
+            return [antropy.lziv_complexity(row) + antropy.lziv_complexity(row[::-1]) for row in rows]
+
+        np.testing.assert_array_equal(
+            np.multiply(theirs(), np.log2(length) / 2), complexities(packed, length)[:2000]
+        )
+        peer = timed(theirs, 1) / len(few)
+        ours = timed(lambda p=packed, n=length: complexities(p, n), 1) / len(bits)
+        whole = timed(lambda b=bits: lz_complexity(b), 1) / len(bits)
+        yield f"| {length} | {peer * 1e9:,.0f} | {ours * 1e9:.0f} | {peer / ours:.0f} | {whole * 1e9:.0f} |"
+
+
+def run_command(command: str, folder: str) -> str:
+    """A table row with the wall time and the peak memory of one qbet command."""
+    began = time.perf_counter()
+    program = Path(sys.executable).with_name("qbet")
+    process = subprocess.Popen([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"qbet {command} failed")
+    return f"| `qbet {command}` | {time.perf_counter() - began:.1f} | {usage.ru_maxrss / 2**20:.2f} |"
+
+
+def commands() -> Iterator[str]:
+    yield "| Command, in this order in an empty folder | Seconds | Peak GB |\n|---|---|---|"
+    listed = ["screen --help", *["screen task=cifar10 -m"] * 2, "report"]
+    listed += [f"screen task=qm9_graph seed={i} trials={10 ** (4 + i)}" for i in range(3)]
+    if torch.cuda.is_available():
+        listed.append("screen task=cifar10 experiment=paper -m force=true")
+    with tempfile.TemporaryDirectory() as folder:
+        yield from (run_command(command, folder) for command in listed)
+
+
+def scaling() -> Iterator[str]:
+    prepare_process(None)
+    device = device_for(None)
+    yield "| Task | Overrides | Screening, µs a trial | Training, ms a step |\n|---|---|---|---|"
+    for task, overrides in SIZES:
+        point, cells = point_of(task, overrides), []
+        for work, scale, skipped in (
+            ("screening", 1e6, ("patches",)),
+            ("training", 1e3, ("n_bits", "shots")),
+        ):
+            job = (
+                None
+                if overrides.startswith(skipped)
+                else getattr(with_torch, work)(point, "qbet", device)
+                if work == "screening" or task == "cifar10"
+                else None
+            )
+            if job:
+                job.run()
+            cells.append(f"{timed(job.run, 0.7) / job.units * scale:,.1f}" if job else "")
+        yield f"| {task} | {f'`{overrides}`' if overrides else 'defaults'} | {' | '.join(cells)} |"
+    if device.type == "cuda":
+        learner = learner_of(point_of("cifar10", ""), device, 10)
+        learner.step(0)
+        yield f"| cifar10 | 10 seeds as one ensemble | | {timed(lambda: learner.step(1), 2) * 1e3:.1f} |"
+
+
+def _mlp() -> nn.Module:
+    return nn.Sequential(nn.Linear(5, 16), nn.ReLU(), nn.Linear(16, 1))
+
+
+def api() -> Iterator[str]:
+    inputs = (torch.arange(32)[:, None] >> torch.arange(4, -1, -1) & 1).float()
+
+    @torch.no_grad()
+    def plain_loop() -> None:
+        for _ in range(100_000):
+            (_mlp()(inputs) > 0).numpy()
+
+    screen(_mlp, trials=100, init=torch.randn)
+    yield "| 100,000 trials of a 5-16-1 perceptron | Seconds |\n|---|---|"
+    yield f"| A plain loop that rebuilds it, and scores nothing | {timed(plain_loop, 0.1):.2f} |"
+    yield f"| `screen(make_model)` | {timed(lambda: screen(_mlp, trials=100_000), 0.1):.2f} |"
+    yield f"| `screen(make_model, init=torch.randn)` | {timed(lambda: screen(_mlp, trials=100_000, init=torch.randn), 1):.2f} |"

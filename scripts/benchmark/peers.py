@@ -1,0 +1,131 @@
+"""QBET beside its peers. Each contender has a process of its own, so that its memory is its own."""
+
+import multiprocessing
+import resource
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from importlib import import_module
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from cases import VARIANTS, point_of, timed
+
+from qbet_cli.config.specs import Model
+from qbet_cli.models.machine import device_for, prepare_process
+
+MODULES = {"qbet": "with_torch", "tensorcircuit": "with_jax", "pennylane_jit": "with_jax"}
+MODULES |= {"torchlayer": "with_torch", "pytorch": "with_torch"}
+_SECONDS, _TOLERANCE = 1.0, 2e-4
+
+
+class Timing(NamedTuple):
+    cold: float  # the first call, with compiling or loading
+    warm: float  # for each trial or step
+    memory: float  # the process's peak so far, in GB
+    outputs: np.ndarray
+
+
+def _measure(work: str, contender: str, cases: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Timing]:
+    prepare_process(None)
+    found = {}
+    for case in cases:
+        job = getattr(import_module(MODULES[contender]), work)(point_of(*case), contender, device_for(None))
+        began = time.perf_counter()
+        job.run()
+        cold = time.perf_counter() - began
+        warm = timed(job.run, _SECONDS) / job.units
+        found[case] = Timing(
+            cold, warm, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, job.check()
+        )
+    return found
+
+
+def in_own_process(function: Any, *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def product_rate() -> float:
+    """The machine's float32 matrix-product rate, in FLOP/s."""
+    a = torch.randn(2048, 2048, device=device_for(None))
+    out = a @ a
+    return 2 * 2048**3 / timed(lambda: torch.mm(a, a, out=out), 1)
+
+
+def _dense_flop(work: str, task: str, model: Model) -> float:
+    """Of the blocks' feed-forward and classical attention maps alone: a floor on the arithmetic."""
+    trained = {"cifar10": (128, 17, 1), "qm9_smiles": (256, 23, 23)}
+    batch, tokens, read = (
+        trained.get(task, (0, 0, 0))
+        if work == "training"
+        else {"cifar10": (32, 6, 1), "qm9_smiles": (32, 5, 1)}.get(task, (32, 5, 5))
+    )
+    if not batch:
+        return 0
+    queries = tokens * (model.depth - 1) + read
+    projected = (
+        0 if model.has_circuit else queries + 2 * tokens * model.depth - 3 * tokens * (work == "screening")
+    )
+    return (
+        (6 if work == "training" else 2)
+        * batch
+        * model.width**2
+        * (2 * model.ffn_ratio * queries + projected)
+    )
+
+
+def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[str]:
+    """Lines of a Markdown table. Without a circuit, PennyLane's two peers are the other two, and are not rerun."""
+    cases = [
+        (task, variant) for task in tasks for variant in VARIANTS[task] if task != "xor" or work == "training"
+    ]
+    models = {case: point_of(*case).model for case in cases}
+    twins = {"pennylane_jit": "tensorcircuit", "torchlayer": "pytorch"}
+    timings = {
+        each: in_own_process(
+            _measure, work, each, [c for c in cases if models[c].has_circuit or twins.get(each) not in peers]
+        )
+        for each in ("qbet", *peers)
+    }
+    rate, ratios = product_rate(), {}
+    unit, scale = ("µs a trial", 1e6) if work == "screening" else ("ms a step", 1e3)
+    yield f"{work.capitalize()}, warm {unit} (cold seconds). Matrix-product rate: {rate / 1e9:.0f} GFLOP/s.\n"
+    yield f"| Task | Model | {' | '.join(timings)} | Fastest peer / qbet | Share of rate |"
+    yield "|---" * (len(timings) + 4) + "|"
+    for case in cases:
+        row = {name: own[case] for name, own in timings.items() if case in own}
+        for name, timing in row.items():
+            np.testing.assert_allclose(
+                timing.outputs, row["qbet"].outputs, atol=_TOLERANCE, err_msg=f"{name} {case}"
+            )
+        ratios[case] = min(timing.warm for name, timing in row.items() if name != "qbet") / row["qbet"].warm
+        share = _dense_flop(work, case[0], models[case]) / row["qbet"].warm / rate
+        cells = [
+            f"{float(f'{row[name].warm * scale:.3g}'):,g} ({row[name].cold:.1f})" if name in row else ""
+            for name in timings
+        ]
+        label = " ".join(word.partition("=")[2] for word in case[1].split())
+        yield f"| {case[0]} | {label} | {' | '.join(cells)} | {ratios[case]:.1f} | {f'{share:.0%}' if share else ''} |"
+    memory = (f"{max(each.memory for each in own.values()):.1f}" for own in timings.values())
+    yield f"| | Peak memory, GB | {' | '.join(memory)} | | |\n"
+    yield f"Geometric mean of the ratios: {geometric_mean(ratios.values()):.1f}. Lowest: {min(ratios.values()):.1f}."
+    if work == "screening" and "cifar10" in tasks:
+        peer = min(
+            peers,
+            key=lambda name: geometric_mean(
+                each.warm for case, each in timings[name].items() if models[case].has_circuit
+            ),
+        )
+        own = {case[1].split()[0]: each for case, each in timings[peer].items() if case[0] == "cifar10"}
+        hybrids = {
+            "qsam=canonical": 3,
+            "qsam=v1": 6,
+            "qsam=v2": 6,
+            "qsam=v3": 6,
+            "qsam=v4": 6,
+        }  # programs, each with 3 inits
+        total = sum(count * (own[name].cold + 3e4 * own[name].warm) for name, count in hybrids.items())
+        yield f"From these rows, {peer} would take {total:.0f} s for the default CIFAR-10 sweep's 81 hybrids, with 27 compilations."
