@@ -53,9 +53,7 @@ def parse_override(text: str) -> tuple[str, list[Any]]:
             return key, list(pattern.filter(list(options_of(key))))
         return key, [_plain(each) for each in islice(override.sweep_iterator(), MAX_SWEEP + 1)]
     except HydraException as error:
-        raise QbetError(
-            f"Cannot read the value of {key}. List values with commas and no spaces: {key}=a,b."
-        ) from error
+        raise QbetError(f"Cannot read the value of {key}. List values with commas and no spaces: {key}=a,b.") from error
 
 
 @contextmanager
@@ -99,9 +97,7 @@ def with_overrides(base: Values, overrides: Values) -> Values:
         for step in path:
             node = node.setdefault(step, {}) if step == "options" else node.get(step)
             if not isinstance(node, dict):
-                raise QbetError(
-                    f"There is no setting {key}." + f" Choose {step}= first." * (step in DESIGN_GROUPS)
-                )
+                raise QbetError(f"There is no setting {key}." + f" Choose {step}= first." * (step in DESIGN_GROUPS))
         if key in DESIGN_GROUPS:
             node[key] = (
                 None

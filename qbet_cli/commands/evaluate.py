@@ -27,17 +27,14 @@ def _evaluate(trained: Trained, point: Point) -> None:
     def approve() -> None:
         asked = not settings.confirm and sys.stdin.isatty()
         if not (
-            settings.confirm
-            or (asked and input("This uses paid hardware time. Go on? [y/N] ").lower() in ("y", "yes"))
+            settings.confirm or (asked and input("This uses paid hardware time. Go on? [y/N] ").lower() in ("y", "yes"))
         ):
             raise QbetError("No job was sent: backend=ibm uses paid hardware time. Agree with confirm=true.")
 
     if not (record := evaluation.stored()):
         circuits, sent = evaluation.exact[1], len(evaluation.folder.records("job-*"))
         shots = (
-            f" x {backend.shots:,} shots = {circuits * backend.shots:,} shots in all"
-            if backend.shots
-            else ", exactly"
+            f" x {backend.shots:,} shots = {circuits * backend.shots:,} shots in all" if backend.shots else ", exactly"
         )
         say(
             f"New, on {backend.label}: {counted(circuits, 'circuit')}{shots}."
@@ -54,12 +51,7 @@ def _evaluate(trained: Trained, point: Point) -> None:
     show_table(
         ["", f"{record['metric']} (%)", "mean absolute deviation", "mean squared deviation"],
         (
-            [
-                titles[name],
-                f"{row['metric']:.1f}",
-                f"{row['mean_absolute']:.4g}",
-                f"{row['mean_squared']:.3g}",
-            ]
+            [titles[name], f"{row['metric']:.1f}", f"{row['mean_absolute']:.4g}", f"{row['mean_squared']:.3g}"]
             for name, row in record["rows"].items()
         ),
     )
@@ -68,7 +60,8 @@ def _evaluate(trained: Trained, point: Point) -> None:
             f"Device {job['device']}, optimisation level {job['optimization_level']}, first layout {job['layouts'][0]}."
         )
     say(
-        f"The metric is on at most {counted(examples, 'example')}. Stored in {evaluation.folder.path}; qbet report draws it."
+        f"The metric is on at most {counted(examples, 'example')}. "
+        f"Stored in {evaluation.folder.path}; qbet report draws it."
     )
 
 

@@ -20,9 +20,7 @@ def run(request: Request) -> int:
         and any((folder / name).exists() for name in ("config.json", "weights.safetensors"))
         and not settings.force
     ):
-        raise QbetError(
-            f"{folder} already holds a model. Name another folder, or replace it with force=true."
-        )
+        raise QbetError(f"{folder} already holds a model. Name another folder, or replace it with force=true.")
     say(f"Model {trained}\nExporting to {folder}")
     for path in () if settings.dry_run else export(trained, folder):
         say(f"  {path.name}")

@@ -2,17 +2,7 @@
 
 from qbet_cli.config.folders import options_of
 
-GROUPS = (
-    "task",
-    "architecture",
-    "qsam",
-    "encoding",
-    "measurement",
-    "ansatz",
-    "init",
-    "backend",
-    "experiment",
-)
+GROUPS = ("task", "architecture", "qsam", "encoding", "measurement", "ansatz", "init", "backend", "experiment")
 
 _DESIGN = """\
   -m                 sweep the task's design space; an override narrows or widens one axis
@@ -24,9 +14,7 @@ _COMMON = """\
   force=true         recompute what is stored
   hydra/launcher=joblib|submitit_slurm      use many workers (workers=N)
   --cfg job          print every setting     --config-dir DIR   your own YAML and Python files"""
-_MODEL = (
-    "  model=ID           an id from train.csv (default: the best on validation; task= narrows the search)"
-)
+_MODEL = "  model=ID           an id from train.csv (default: the best on validation; task= narrows the search)"
 
 COMMANDS = {
     "screen": (
@@ -37,11 +25,7 @@ COMMANDS = {
   circuit_scores=true  add expressibility, entanglement and gradient variance
   name=TEXT          name the sweep, for qbet train from=
 {_COMMON}""",
-        (
-            "qbet screen task=cifar10 -m",
-            "qbet screen task=cifar10 qsam=v1,v4 reps=2 -m",
-            "qbet screen qsam=v3",
-        ),
+        ("qbet screen task=cifar10 -m", "qbet screen task=cifar10 qsam=v1,v4 reps=2 -m", "qbet screen qsam=v3"),
     ),
     "train": (
         "Train the best of a sweep, or the configurations that you name.",
@@ -88,7 +72,8 @@ COMMANDS = {
     ),
     "reproduce": (
         "Rerun the study in a report's manifest, and list the differences.",
-        f"  manifest=FILE      a report's manifest.json\n  data=PATH          your copy of the data   task=NAME\n{_COMMON}",
+        "  manifest=FILE      a report's manifest.json\n  data=PATH          your copy of the data   "
+        f"task=NAME\n{_COMMON}",
         ("qbet reproduce manifest=manifest.json",),
     ),
     "completion": ("Print a shell completion script for bash or zsh.", "", ('eval "$(qbet completion)"',)),
@@ -99,19 +84,13 @@ def overview() -> str:
     lines = ["Screen hybrid quantum-classical networks, train the best, and check the ranking.", ""]
     lines += ["usage: qbet COMMAND [setting=value ...] [-m]", ""]
     lines += [f"  {name:<11} {summary}" for name, (summary, _, _) in COMMANDS.items()]
-    return "\n".join(
-        [*lines, "", "Start with `qbet screen -m`. `qbet COMMAND --help` lists a command's settings."]
-    )
+    return "\n".join([*lines, "", "Start with `qbet screen -m`. `qbet COMMAND --help` lists a command's settings."])
 
 
 def help_for(command: str) -> str:
     summary, settings, examples = COMMANDS[command]
     groups = {"screen": GROUPS, "train": GROUPS, "evaluate": ("backend",)}.get(command, ())
     choices = "\n".join(f"  {group + '=':<14}{', '.join(options_of(group))}" for group in groups)
-    sections = {
-        "settings:": settings,
-        "choices:": choices,
-        "examples:": "\n".join(f"  {each}" for each in examples),
-    }
+    sections = {"settings:": settings, "choices:": choices, "examples:": "\n".join(f"  {each}" for each in examples)}
     body = [f"{title}\n{text}" for title, text in sections.items() if text]
     return "\n\n".join([f"usage: qbet {command} [setting=value ...]", summary, *body])

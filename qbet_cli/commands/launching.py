@@ -79,9 +79,7 @@ class Launcher:
         shares: list[list[Job]] = [[] for _ in range(min(self.workers, len(jobs)))]
         for job in sorted(jobs, key=lambda job: -job.size):
             min(shares, key=lambda share: sum(each.size for each in share)).append(job)
-        threads = self.settings.threads or (
-            None if self.remote else max(1, joblib.cpu_count() // len(shares))
-        )
+        threads = self.settings.threads or (None if self.remote else max(1, joblib.cpu_count() // len(shares)))
         logs = self.store.root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
         overrides = [
             f"hydra.sweep.dir={quoted(logs)}",
@@ -90,17 +88,13 @@ class Launcher:
             "hydra/hydra_logging=none",
         ]
         overrides += [f"hydra.launcher.n_jobs={len(shares)}"] * (self.name == "joblib")
-        say(
-            f"{title}: {counted(len(shares), 'worker')} through {self.name}. `qbet status` shows how far they are."
-        )
+        say(f"{title}: {counted(len(shares), 'worker')} through {self.name}. `qbet status` shows how far they are.")
         with composed([*self.overrides, *overrides]) as config:
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             worker = _Worker(self.store.root, shares, self.settings.device, threads)
             try:
                 launcher = Plugins.instance().instantiate_launcher(context, worker, config)
-                for returned in launcher.launch(
-                    [[f"+worker={i}"] for i in range(len(shares))], initial_job_idx=0
-                ):
+                for returned in launcher.launch([[f"+worker={i}"] for i in range(len(shares))], initial_job_idx=0):
                     returned.return_value  # noqa: B018  It raises what the worker raised.
             except (QbetError, OSError):
                 raise

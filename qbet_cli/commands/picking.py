@@ -21,10 +21,7 @@ def recipes_for(request: Request, task: str, models: list[Model]) -> list[Point]
     for architecture in dict.fromkeys(model.architecture for model in models):
         shells = request.but(drop=_FILTERS, task=task, architecture=architecture).points()
         points += [
-            replace(shell, model=model)
-            for shell in shells
-            for model in models
-            if model.architecture == architecture
+            replace(shell, model=model) for shell in shells for model in models if model.architecture == architecture
         ]
     return points
 
@@ -35,12 +32,8 @@ def ranked_sweep(request: Request, store: Store) -> tuple[Record, list[Pick]]:
     filters = {key: values for key, values in request.axes.items() if key.partition(".")[0] in _FILTERS}
     for key, values in filters.items():
         if key not in (*MODEL_KEYS, *PROBE):
-            raise QbetError(
-                f"top_k trains models exactly as screened, so {key} cannot be set. Screen with it first."
-            )
-        for value in (
-            values if key in ("qsam", "encoding", "measurement", "ansatz", "init", "architecture") else ()
-        ):
+            raise QbetError(f"top_k trains models exactly as screened, so {key} cannot be set. Screen with it first.")
+        for value in values if key in ("qsam", "encoding", "measurement", "ansatz", "init", "architecture") else ():
             group_option(key, value)
     architecture = Screening(**sweep["specs"][-1]).model.architecture
     usual = request.but(drop=_FILTERS, task=sweep["task"], architecture=architecture).points()[0]
@@ -56,7 +49,6 @@ def ranked_sweep(request: Request, store: Store) -> tuple[Record, list[Pick]]:
 
 def show_picks(picks: list[Pick], rank_by: str) -> None:
     rows = (
-        [pick.role, pick.rank, pick.model.label, None if pick.score is None else f"{pick.score:.4g}"]
-        for pick in picks
+        [pick.role, pick.rank, pick.model.label, None if pick.score is None else f"{pick.score:.4g}"] for pick in picks
     )
     show_table(["pick", "rank", "configuration", rank_by], rows)

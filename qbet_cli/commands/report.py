@@ -22,9 +22,7 @@ def run(request: Request) -> int:
     if settings.rank_by not in RANKINGS:
         raise QbetError(f"rank_by={settings.rank_by} is not a score. Choose from: {', '.join(RANKINGS)}.")
     if not store.tasks():
-        raise QbetError(
-            f"There are no results in {store.root}. Run `qbet screen -m` first, or name their output_dir=."
-        )
+        raise QbetError(f"There are no results in {store.root}. Run `qbet screen -m` first, or name their output_dir=.")
     if task := own.named_task():
         filters.setdefault("task", [task])
     if "trials" in filters:
@@ -37,9 +35,7 @@ def run(request: Request) -> int:
     from qbet_cli.report.groups import TaskResults
 
     names = [task for task in store.tasks() if task in filters.get("task", [task])]
-    tasks = [
-        TaskResults(store, task, filters) for task in names if store.sweeps(task) or any(store.runs(task))
-    ]
+    tasks = [TaskResults(store, task, filters) for task in names if store.sweeps(task) or any(store.runs(task))]
     if tasks and (
         unknown := filters.keys()
         - {"seeds", "data", "task", "requested_trials"}.union(*(each.columns for each in tasks))
@@ -49,9 +45,7 @@ def run(request: Request) -> int:
         )
     # A filter that only training has, and that no run passes, is a mistake even though screenings pass it.
     on_runs = (
-        filters.keys()
-        - {"task", "seeds", "data"}
-        - {key for each in tasks for row in each.screen_rows for key in row}
+        filters.keys() - {"task", "seeds", "data"} - {key for each in tasks for row in each.screen_rows for key in row}
     )
     tasks = [each for each in tasks if each.runs or (each.screen_rows and not on_runs)]
     if not tasks:
@@ -78,8 +72,7 @@ def run(request: Request) -> int:
         sections = [section for each in tasks for section in sections_of(each, settings.rank_by, rows)]
         manifest = manifest_of(tasks)
         notices = [
-            f"{text} It is left out; the command that made it will recompute it."
-            for text in store.damage.values()
+            f"{text} It is left out; the command that made it will recompute it." for text in store.damage.values()
         ]
         titles = {name: title for each in tasks for name, title in each.kind.metrics.items()}
         page = write_report(store.folder("report"), sections, titles, manifest, notices)

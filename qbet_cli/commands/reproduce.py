@@ -30,14 +30,7 @@ def _sweep(store: Store, record: Record) -> Sweep:
     specs = [Screening(**spec).but(numerics=NUMERICS) for spec in record["specs"]]
     scored = any("expressibility" in scores for scores in record["scores"].values())
     return Sweep(
-        store,
-        record["kind"],
-        specs,
-        record["options"],
-        record["trials"],
-        record["race"],
-        record["name"],
-        scored,
+        store, record["kind"], specs, record["options"], record["trials"], record["race"], record["name"], scored
     )
 
 
@@ -63,10 +56,7 @@ def run(request: Request) -> int:
         swept = [each for each in manifest["sweeps"] if not tasks or each["task"] in tasks]
         trained = [each for each in manifest["runs"] if not tasks or each["spec"]["task"] in tasks]
         trained.sort(key=lambda each: each["spec"]["data"])
-        sweeps, wanted = (
-            [_sweep(store, each) for each in swept],
-            [_wanted(each, settings) for each in trained],
-        )
+        sweeps, wanted = ([_sweep(store, each) for each in swept], [_wanted(each, settings) for each in trained])
     except (KeyError, ValidationError) as error:
         raise QbetError(f"{path} is not a report's manifest. Name one with manifest=.") from error
     if not (sweeps or wanted):
@@ -88,10 +78,7 @@ def run(request: Request) -> int:
     training.execute(store, left, launch)
     for (spec, _), then in zip(wanted, trained, strict=True):
         metrics = (store.run(spec).record("result") or {}).get("metrics", {})
-        rows += [
-            (spec.id, f"{spec.label}, seed {spec.seed}", *each)
-            for each in _differences(then["metrics"], metrics)
-        ]
+        rows += [(spec.id, f"{spec.label}, seed {spec.seed}", *each) for each in _differences(then["metrics"], metrics)]
     for picks in manifest["picks"]:
         if picks["task"] in {each.run.task for each in wanted}:
             record = {key: picks[key] for key in ("sweep", "rank_by", "runs", "picks")}
@@ -111,10 +98,9 @@ def run(request: Request) -> int:
     say("\n".join(["", *sorted(changes)]))
     if rows:
         show_table(["id", "result", "number", "manifest", "now"], rows[:_SHOWN])
-    what = f"{counted(sum(len(sweep.specs) for sweep in sweeps), 'screened configuration')} and {counted(len(wanted), 'run')}"
-    say(
-        f"{counted(len(rows), 'difference')} in {what}." if rows else f"No differences: {what} match exactly."
+    what = (
+        f"{counted(sum(len(sweep.specs) for sweep in sweeps), 'screened configuration')} and "
+        f"{counted(len(wanted), 'run')}"
     )
-    return say_failures(failures | training.failures_of(store, [each.run for each in wanted])) or int(
-        bool(rows)
-    )
+    say(f"{counted(len(rows), 'difference')} in {what}." if rows else f"No differences: {what} match exactly.")
+    return say_failures(failures | training.failures_of(store, [each.run for each in wanted])) or int(bool(rows))

@@ -60,9 +60,7 @@ def _point(values: Values) -> Point:
     settings = _settings(values)
     kind, model = kind_of(settings.task.kind), design.model_of(values)
     if model.architecture not in kind.architectures:
-        raise InvalidCombination(
-            f"task={settings.task.name} takes architecture={', '.join(kind.architectures)}."
-        )
+        raise InvalidCombination(f"task={settings.task.name} takes architecture={', '.join(kind.architectures)}.")
     recipe = checked(Recipe, {key: values[key] for key in Recipe.model_fields})
     options = checked(kind.options, {key: value for key, value in values.items() if key not in _KNOWN})
     return Point(settings, model, design.probe_of(values, model), design.backend_of(values), recipe, options)
@@ -93,9 +91,7 @@ class Request:
         choices = {group: overrides[group] for group in COMPOSED_GROUPS if group in overrides}
         if repr(choices) not in self._composed:
             self._composed[repr(choices)] = compose_values(choices)
-        return with_overrides(
-            self._composed[repr(choices)], {k: v for k, v in overrides.items() if k not in choices}
-        )
+        return with_overrides(self._composed[repr(choices)], {k: v for k, v in overrides.items() if k not in choices})
 
     def _first(self) -> Values:
         return self._values({key: values[0] for key, values in self.axes.items()})

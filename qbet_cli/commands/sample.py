@@ -20,20 +20,14 @@ def run(request: Request) -> int:
     trained = chosen_model(store, settings.model, request.named_task(), "molecule generator")
     spec = trained.run
     recipes_for(request, spec.task, [spec.model])  # Refuses unknown settings.
-    out = (
-        settings.out
-        or store.root / spec.task / "samples" / f"{spec.id}-seed{settings.seed}-{settings.count}.smi"
-    )
+    out = settings.out or store.root / spec.task / "samples" / f"{spec.id}-seed{settings.seed}-{settings.count}.smi"
     if settings.out and out.exists() and not settings.force:
         raise QbetError(f"{out} exists. Name another file, or replace it with force=true.")
     say(f"Model {trained}\nDrawing {counted(settings.count, 'new molecule')} into {out}")
     if settings.dry_run:
         return 0
     prepare_process(settings.threads)
-    network, sample = (
-        trained.network().to(device_for(settings.device)),
-        kind_of(spec.kind).module("learner").sample,
-    )
+    network, sample = (trained.network().to(device_for(settings.device)), kind_of(spec.kind).module("learner").sample)
     known = store.folder(spec.task, "data").needed_arrays(spec.data)["known"]
     size, drawn = min(max(settings.count, _SMALLEST_ROUND), _LARGEST_ROUND), 0
     found: dict[str, None] = {}
@@ -43,9 +37,7 @@ def run(request: Request) -> int:
         drawn += size
     molecules = list(found)[: settings.count]
     write_text(out, "".join(f"{each}\n" for each in molecules))
-    say(
-        f"Wrote {len(molecules):,}, all valid, distinct and outside the training set, from {drawn:,} samples."
-    )
+    say(f"Wrote {len(molecules):,}, all valid, distinct and outside the training set, from {drawn:,} samples.")
     if len(molecules) < settings.count:
         say("The model gave no more than that. Train it for longer, or on more molecules.")
     return 0

@@ -20,11 +20,7 @@ def _show(record: Record) -> None:
     for group in grouped(scored.values(), (*PROBE, "seed")):
         rows = sorted(group, key=by_rank)
         say(f"\n{record['task']}: {described(rows, (*PROBE, *BACKEND, 'seed'))}")
-        sizes = [
-            key
-            for key in ("width", "depth")
-            if record["kind"] != "xor" and len({row[key] for row in rows}) > 1
-        ]
+        sizes = [key for key in ("width", "depth") if record["kind"] != "xor" and len({row[key] for row in rows}) > 1]
         sizes += ["trials"] * bool(record["race"])
         show_table(
             ["#", "id", "configuration", *sizes, "AUC", "tie", "EXP", "constant", "AUC if not", "attention", "total"],
@@ -40,7 +36,8 @@ def _show(record: Record) -> None:
                 f"{flagged} are over {MOSTLY_CONSTANT:.0%} constant: their AUC is high because they ignore their input."
             )
     say(
-        "\n= ties with the leader (95%, trial by trial). `AUC if not`: of the non-constant tables. Last two: parameters."
+        "\n= ties with the leader (95%, trial by trial). `AUC if not`: of the non-constant tables. "
+        "Last two: parameters."
     )
     if record["race"] and scored:
         spent, shared = (
@@ -48,7 +45,8 @@ def _show(record: Record) -> None:
             min(row["exp_trials"] for row in scored.values()),
         )
         say(
-            f"Racing spent {spent:,} trials, {spent / len(scored) / record['trials']:.0%} of a full sweep. EXP is at {shared:,} trials."
+            f"Racing spent {spent:,} trials, "
+            f"{spent / len(scored) / record['trials']:.0%} of a full sweep. EXP is at {shared:,} trials."
         )
 
 
@@ -75,11 +73,7 @@ def execute(sweep: "Sweep", launch: "Launcher", force: bool) -> Record:
 
 
 def failures_of(sweep: "Sweep") -> dict[str, str]:
-    return {
-        f"{spec.id} ({spec.label})": sweep.failures[spec.id]
-        for spec in sweep.specs
-        if spec.id in sweep.failures
-    }
+    return {f"{spec.id} ({spec.label})": sweep.failures[spec.id] for spec in sweep.specs if spec.id in sweep.failures}
 
 
 def run(request: Request) -> int:
@@ -87,9 +81,7 @@ def run(request: Request) -> int:
     settings, store = points[0].settings, Store(points[0].settings.output_dir)
     groups: dict[tuple[str, int], dict[str, Point]] = {}
     for point in points:
-        groups.setdefault((point.settings.task.name, point.settings.trials), {}).setdefault(
-            point.screening().id, point
-        )
+        groups.setdefault((point.settings.task.name, point.settings.trials), {}).setdefault(point.screening().id, point)
     request.note_duplicates(len(points) - sum(map(len, groups.values())))
 
     from qbet_cli.commands.launching import Launcher

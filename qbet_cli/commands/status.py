@@ -42,9 +42,7 @@ def _show(store: Store, task: str) -> None:
         if state == "failed":
             problems[spec.id] = f"failed: {spec.id} ({spec.label}, seed {spec.seed}): {record['cause']}"
         elif state == "partial" and (checkpoint := store.run(spec).arrays("checkpoint")):
-            problems[spec.id] = (
-                f"partial: {spec.id} ({spec.label}, seed {spec.seed}): at step {checkpoint['step']}"
-            )
+            problems[spec.id] = f"partial: {spec.id} ({spec.label}, seed {spec.seed}): at step {checkpoint['step']}"
     if states:
         paused = f", {states['paused']:,} paused by halving" * bool(states["paused"])
         say(
@@ -55,9 +53,7 @@ def _show(store: Store, task: str) -> None:
     for text in problems.values():
         say(f"  {text}")
     if evaluations := [folder.record("result") is not None for folder in store.folders(task, "evaluate")]:
-        say(
-            f"{counted(len(evaluations), 'evaluation')}: {sum(evaluations)} done, {evaluations.count(False)} partial"
-        )
+        say(f"{counted(len(evaluations), 'evaluation')}: {sum(evaluations)} done, {evaluations.count(False)} partial")
 
 
 def run(request: Request) -> int:
@@ -65,11 +61,7 @@ def run(request: Request) -> int:
         raise QbetError(f"qbet status takes task= and output_dir=, not {stray[0]}.")
     store = Store(request.but(drop=("task",)).settings().output_dir)
     tasks = [task for task in store.tasks() if task in request.axes.get("task", [task])]
-    say(
-        f"Results in {store.root}"
-        if tasks
-        else f"There are no results in {store.root}. Start with `qbet screen -m`."
-    )
+    say(f"Results in {store.root}" if tasks else f"There are no results in {store.root}. Start with `qbet screen -m`.")
     for task in tasks:
         _show(store, task)
     say_damage(store, "The command that made it will recompute it.")

@@ -34,9 +34,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         table.add_column(header, justify="right" if numeric else "left", overflow="fold", no_wrap=numeric)
     for row in cells:
         table.add_row(*row)
-    Console(
-        markup=False, emoji=False, highlight=False, width=None if live else 400, force_terminal=live
-    ).print(table)
+    Console(markup=False, emoji=False, highlight=False, width=None if live else 400, force_terminal=live).print(table)
 
 
 def say_skipped(skipped: Counter[str]) -> None:

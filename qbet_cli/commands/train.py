@@ -32,10 +32,7 @@ class _Training:
         )
         say_skipped(self.request.skipped)
         self.request.skipped.clear()
-        left, runs = (
-            self.training.announce(self.store, wanted, self.settings.force),
-            [each.run for each in wanted],
-        )
+        left, runs = (self.training.announce(self.store, wanted, self.settings.force), [each.run for each in wanted])
         if not self.settings.dry_run:
             self.training.execute(self.store, left, self.launch)
             self.training.show_results(self.store, runs)
@@ -47,13 +44,9 @@ class _Training:
         from qbet_cli.training.halving import halve, schedule
 
         settings = self.settings
-        points = picking.recipes_for(
-            self.request.but(seeds=1), sweep["task"], [pick.model for pick in ranked]
-        )
+        points = picking.recipes_for(self.request.but(seeds=1), sweep["task"], [pick.model for pick in ranked])
         if not isinstance(settings.top_k, int) or len(points) > len(ranked):
-            raise QbetError(
-                "select=halving needs a number for top_k, and one value for each training setting."
-            )
+            raise QbetError("select=halving needs a number for top_k, and one value for each training setting.")
         wanted = self.training.runs_of(points, self._described)
         rounds = schedule(len(wanted), settings.top_k, settings.pilot_budget)
         say(
@@ -69,20 +62,14 @@ class _Training:
             return [], None
 
         def pilot(runs: list[Run], share: float) -> None:
-            self.training.execute(
-                self.store, [each for each in wanted if each.run in runs], self.launch, share
-            )
+            self.training.execute(self.store, [each for each in wanted if each.run in runs], self.launch, share)
             self.failures |= self.training.failures_of(
                 self.store, [run for run in runs if self.store.run(run).failure()]
             )
 
-        record = halve(
-            self.store, [each.run for each in wanted], settings.top_k, settings.pilot_budget, pilot
-        )
+        record = halve(self.store, [each.run for each in wanted], settings.top_k, settings.pilot_budget, pilot)
         by_id = {pick.model.id: pick for pick in ranked}
-        picks = selection.with_baselines(
-            [by_id[key]._replace(role="halving") for key in record["kept"]], ranked
-        )
+        picks = selection.with_baselines([by_id[key]._replace(role="halving") for key in record["kept"]], ranked)
         return picks + selection.controls(picks, ranked, settings.controls or 0), record
 
     def selected(self, sweep: Record, ranked: list[Pick]) -> None:
@@ -97,16 +84,15 @@ class _Training:
         runs = self.full(picking.recipes_for(self.request, sweep["task"], [pick.model for pick in picks]))
         if not settings.dry_run:
             record = {"sweep": sweep["id"], "rank_by": settings.rank_by, "runs": [run.id for run in runs]}
-            record["picks"] = [
-                {"config": pick.model.id, "role": pick.role, "rank": pick.rank} for pick in picks
-            ]
+            record["picks"] = [{"config": pick.model.id, "role": pick.role, "rank": pick.rank} for pick in picks]
             self.store.folder(sweep["task"], "picks").save(digest(record), record)
         if halving:
             trained = {pick.model.id for pick in picks}
             spent = len(runs) + sum(share for key, share in halving["spent"].items() if key not in trained)
             everything = len(trained | {pick.model.id for pick in ranked}) * settings.seeds
             say(
-                f"Halving spent {spent:.1f} full runs, {spent / everything:.0%} of the {everything} that training everything takes."
+                f"Halving spent {spent:.1f} full runs, "
+                f"{spent / everything:.0%} of the {everything} that training everything takes."
             )
 
     def ablations(self) -> None:
@@ -116,43 +102,29 @@ class _Training:
         winner = chosen_model(self.store, self.settings.model, self.request.named_task(), "hybrid")
         run, asked = winner.run, self.request.axes.get("ablate", [self.settings.ablate])
         say(f"Ablating {winner}")
-        kinds: list[Ablation] = [
-            each for each in ("frozen", "unentangled") if {each, "all", True} & set(asked)
-        ]
+        kinds: list[Ablation] = [each for each in ("frozen", "unentangled") if {each, "all", True} & set(asked)]
         if run.model.architecture == "vqc" and "frozen" in kinds:
             raise QbetError("With frozen angles the VQC has nothing to train. Use ablate=unentangled.")
         seeds = [other.seed for other, _, _ in self.store.runs(run.task) if other.but(seed=run.seed) == run]
-        shell = picking.recipes_for(
-            self.request.but(drop=("ablate", *Recipe.model_fields)), run.task, [run.model]
-        )[0]
-        shell = replace(
-            shell, recipe=run.recipe, backend=run.backend, options=kind_of(run.kind).options(**run.options)
-        )
+        shell = picking.recipes_for(self.request.but(drop=("ablate", *Recipe.model_fields)), run.task, [run.model])[0]
+        shell = replace(shell, recipe=run.recipe, backend=run.backend, options=kind_of(run.kind).options(**run.options))
         common = shell.settings.but(seeds=1, data=self.settings.data or winner.record["data_path"])
         models = [run.model.but(ablate=each) for each in (None, *kinds)]
         self.full(
-            [
-                replace(shell, model=model, settings=common.but(seed=seed))
-                for model in models
-                for seed in sorted(seeds)
-            ]
+            [replace(shell, model=model, settings=common.but(seed=seed)) for model in models for seed in sorted(seeds)]
         )
 
 
 def run(request: Request) -> int:
     tasks = request.axes.get("task", [])
-    settings = replace(
-        request, multirun=request.multirun or len(request.axes.get("ablate", [])) > 1
-    ).steering()
+    settings = replace(request, multirun=request.multirun or len(request.axes.get("ablate", [])) > 1).steering()
     store = Store(settings.output_dir)
     if settings.tensorboard and find_spec("tensorboard") is None:
         raise QbetError(
             'tensorboard=true needs TensorBoard. In the project\'s folder, run: pip install ".[tensorboard]"'
         )
     ranks = settings.top_k is not None or settings.bottom_k > 0
-    if not ranks and (
-        stray := [key for key in ("from", "select", "rank_by", "controls") if key in request.axes]
-    ):
+    if not ranks and (stray := [key for key in ("from", "select", "rank_by", "controls") if key in request.axes]):
         raise QbetError(f"{stray[0]}= chooses from a sweep. Say how many with top_k=.")
     if ranks and len(tasks) > 1:
         return max([run(request.but(task=task)) for task in tasks])

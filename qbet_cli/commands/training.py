@@ -25,9 +25,7 @@ def runs_of(points: Sequence[Point], said: set[str]) -> list[Wanted]:
     for point in points:
         check_trainable(point.runs("")[0])
     wanted: dict[str, Wanted] = {}
-    for point in sorted(
-        points, key=lambda point: (point.options.model_dump_json(), point.settings.data or "")
-    ):
+    for point in sorted(points, key=lambda point: (point.options.model_dump_json(), point.settings.data or "")):
         settings = point.settings
         data = load_data(settings.task.kind, point.options.model_dump(mode="json"), settings.data)
         if data.notes and data.digest not in said:
@@ -56,10 +54,7 @@ def execute(store: Store, wanted: Sequence[Wanted], launch: Launcher, pause_at: 
         plan(store, run, path, pilot=pause_at is not None)
     for path in dict.fromkeys(each.data_path for each in wanted):
         groups = ensembles([each.run for each in wanted if each.data_path == path], launch.on_gpu)
-        jobs += [
-            TrainJob(runs, path, pause_at, launch.settings.force, launch.settings.tensorboard)
-            for runs in groups
-        ]
+        jobs += [TrainJob(runs, path, pause_at, launch.settings.force, launch.settings.tensorboard) for runs in groups]
     launch(jobs, f"Pilots to {pause_at:.1%} of the schedule" if pause_at else "Training")
     store.damage.clear()  # What is still damaged is found again.
 
@@ -99,17 +94,10 @@ def show_results(store: Store, runs: Sequence[Run]) -> None:
         for first, group in zip(firsts, groups.values(), strict=True):
             done = [record["metrics"] for run in group if (record := store.run(run).record("result"))]
             means = [
-                _mean_and_sd([each[name] for each in done], not name.endswith(("loss", "mse")))
-                for name in kind.metrics
+                _mean_and_sd([each[name] for each in done], not name.endswith(("loss", "mse"))) for name in kind.metrics
             ]
             rows.append(
-                [
-                    first["config"],
-                    first["label"],
-                    *(first[key] for key in shown),
-                    f"{len(done)}/{len(group)}",
-                    *means,
-                ]
+                [first["config"], first["label"], *(first[key] for key in shown), f"{len(done)}/{len(group)}", *means]
             )
         say(f"\n{task}: mean ± sd over the seeds that finished")
         show_table(["config", "configuration", *shown, "seeds", *kind.metrics], rows)

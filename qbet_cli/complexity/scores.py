@@ -38,9 +38,7 @@ def score(packed: np.ndarray, n_bits: int) -> Scores:
     values, constant = complexities(packed, 2**n_bits), is_constant(packed, 2**n_bits)
     varying = None if constant.all() else float(TOP[n_bits] - values[~constant].mean())
     auc = float(TOP[n_bits] - values.mean())
-    return Scores(
-        len(values), auc, standard_error(values), expressivity(packed), float(constant.mean()), varying
-    )
+    return Scores(len(values), auc, standard_error(values), expressivity(packed), float(constant.mean()), varying)
 
 
 def ties(a: np.ndarray, b: np.ndarray) -> bool:

@@ -17,17 +17,7 @@ from qbet_cli.errors import QbetError
 Values = dict[str, Any]
 
 DESIGN_GROUPS = ("qsam", "encoding", "measurement", "ansatz", "init")
-MODEL_KEYS = (
-    *DESIGN_GROUPS,
-    "architecture",
-    "width",
-    "depth",
-    "ffn_ratio",
-    "reps",
-    "qubits",
-    "activation",
-    "init_std",
-)
+MODEL_KEYS = (*DESIGN_GROUPS, "architecture", "width", "depth", "ffn_ratio", "reps", "qubits", "activation", "init_std")
 DEVICE_SHOTS = 1024
 
 
@@ -44,7 +34,7 @@ class Variant(Spec):
     # For a module of the user's own:
     file: str | None = None
     function: str | None = None
-    options: dict[str, Any] = {}
+    options: dict[str, Any] = Field(default_factory=dict)
 
 
 @cache
@@ -99,9 +89,7 @@ def _check_measurements(model: Model) -> None:
             f"width={model.width} needs {model.width}. Use {fitting or 'more qubits'}, or another width."
         )
     if model.query_key == "paulis" and strings < model.width:
-        raise InvalidCombination(
-            f"{model.qubits} qubits have fewer than {model.width} strings. Use more qubits."
-        )
+        raise InvalidCombination(f"{model.qubits} qubits have fewer than {model.width} strings. Use more qubits.")
 
 
 def _attention(values: Values, shell: Model) -> Values:
@@ -114,9 +102,7 @@ def _attention(values: Values, shell: Model) -> Values:
         scores = variant.scores or "dot"
         return {"qsam": named.get((None, None, scores), f"{variant.name}_{scores}"), "scores": scores}
     if not (variant.query_key and variant.scores and variant.measurements):
-        raise QbetError(
-            f"qsam={variant.name} has an encoding, so it needs query_key, scores and measurements."
-        )
+        raise QbetError(f"qsam={variant.name} has an encoding, so it needs query_key, scores and measurements.")
     encoding = _part("encoding", values.get("encoding") or group_option("encoding", variant.encoding))
     assert shell.width
     return {
@@ -137,9 +123,7 @@ def model_of(values: Values) -> Model:
     numbers = {key: values[key] for key in MODEL_KEYS if key not in DESIGN_GROUPS}
     shell = checked(Model, numbers | {"architecture": values["architecture"]["name"]})
     needed = {"logistic": ["init_std"], "mlp": ["width", "activation", "init_std"], "vqc": ["depth"]}
-    fields = {
-        key: getattr(shell, key) for key in needed.get(shell.architecture, ["width", "depth", "ffn_ratio"])
-    }
+    fields = {key: getattr(shell, key) for key in needed.get(shell.architecture, ["width", "depth", "ffn_ratio"])}
     if unset := [key for key, value in fields.items() if value is None] + ["reps"] * (shell.reps is None):
         raise QbetError(f"{unset[0]}=null: it needs a value.")
     if shell.architecture in TRANSFORMERS:
@@ -155,9 +139,7 @@ def model_of(values: Values) -> Model:
 def baseline_of(model: Model) -> Model:
     """The classical transformer of the same size."""
     return Model(
-        **model.model_dump(include={"architecture", "width", "depth", "ffn_ratio"}),
-        qsam="classical",
-        scores="dot",
+        **model.model_dump(include={"architecture", "width", "depth", "ffn_ratio"}), qsam="classical", scores="dot"
     )
 
 
@@ -170,9 +152,7 @@ def probe_of(values: Values, model: Model) -> Probe:
     if probe.readout is None or probe.input is None:
         raise QbetError("probe.readout and probe.input need values.")
     if probe.readout == "class" and model.architecture != "encoder":
-        raise InvalidCombination(
-            "Only the encoder has a class token. Use probe.readout=last, mean or flatten."
-        )
+        raise InvalidCombination("Only the encoder has a class token. Use probe.readout=last, mean or flatten.")
     if probe.input == "single" and model.architecture != "encoder":  # One token: every readout reads it.
         return probe.but(readout="last" if model.architecture == "decoder" else "flatten")
     return probe.but(values=(0.0, 1.0)) if model.architecture == "decoder" else probe

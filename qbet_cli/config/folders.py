@@ -19,6 +19,4 @@ def user_folder() -> Path:
 def options_of(group: str) -> dict[str, Path]:
     """A group's files by name. A built-in name cannot be redefined."""
     folders = (user_folder(), built_in_folder())
-    return dict(
-        sorted({path.stem: path for folder in folders for path in folder.glob(f"{group}/*.yaml")}.items())
-    )
+    return dict(sorted({path.stem: path for folder in folders for path in folder.glob(f"{group}/*.yaml")}.items()))

@@ -31,9 +31,7 @@ def file_digest(file: str) -> str:
 @cache
 def _module(file: str, digest: str) -> ModuleType:
     if file_digest(file) != digest:
-        raise QbetError(
-            f"{file} has changed since this result was made. Restore it, or screen and train again."
-        )
+        raise QbetError(f"{file} has changed since this result was made. Restore it, or screen and train again.")
     path, name = _source(file), f"qbet_user_{digest}"
     spec = importlib.util.spec_from_loader(name, None)
     assert spec is not None
@@ -51,9 +49,7 @@ def call(part: Part, built_in: Mapping[str, Callable[..., Any]], *arguments: Any
     """Call a part's function with `arguments` and the part's options."""
     functions = vars(_module(part.file, part.digest)) if part.file else built_in
     if part.function not in functions:
-        where = (
-            part.file or f"the built-in ones ({', '.join(built_in)}); a function of your own needs `file:`"
-        )
+        where = part.file or f"the built-in ones ({', '.join(built_in)}); a function of your own needs `file:`"
         raise QbetError(f"{part.name}: there is no function {part.function} in {where}.")
     try:
         return functions[part.function](*arguments, **part.options)

@@ -44,13 +44,9 @@ def checked(kind: type[T], values: dict[str, Any], prefix: str = "") -> T:
             bare = fault["type"] in ("missing", "extra_forbidden") or not name
             given = name if bare else f"{name}={fault['input']}"
             why = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            why = {"extra_forbidden": "there is no such setting", "missing": "it must be set"}.get(
-                fault["type"], why
-            )
+            why = {"extra_forbidden": "there is no such setting", "missing": "it must be set"}.get(fault["type"], why)
             faults.setdefault(given, []).append(why)
-        raise QbetError(
-            "\n".join(f"{k}: {', or '.join(v)}.".removeprefix(": ") for k, v in faults.items())
-        ) from error
+        raise QbetError("\n".join(f"{k}: {', or '.join(v)}.".removeprefix(": ") for k, v in faults.items())) from error
 
 
 class Task(Spec):
@@ -113,6 +109,4 @@ class Point:
     def runs(self, data: str, model: Model | None = None) -> list[Run]:
         shared, first = self._shared(model or self.model), self.settings.seed
         shared |= {"kind": self.settings.task.kind, "options": self.options.model_dump(mode="json")}
-        return [
-            Run(**shared, seed=first + i, data=data, recipe=self.recipe) for i in range(self.settings.seeds)
-        ]
+        return [Run(**shared, seed=first + i, data=data, recipe=self.recipe) for i in range(self.settings.seeds)]

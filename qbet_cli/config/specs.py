@@ -80,21 +80,14 @@ class Model(Spec):
             words = [self.qsam]
             if self.encoding and self.ansatz and self.init:
                 usual = (
-                    "feature_map"
-                    if self.qsam == "canonical"
-                    else "angle"
-                    if "gan_" in f"{self.qsam}"
-                    else "amplitude"
+                    "feature_map" if self.qsam == "canonical" else "angle" if "gan_" in f"{self.qsam}" else "amplitude"
                 )
                 words += [self.encoding.name if self.encoding.name != usual else None, self.measurement]
                 words += [self.ansatz.name if self.ansatz.name != "yz_circular" else None]
                 words += [f"r{self.reps}", self.init.name]
         else:
             words = [self.architecture, f"h={self.width}" if self.width else None]
-            words += [
-                f"L={self.depth}" if self.depth else None,
-                "tanh" if self.activation == "tanh" else None,
-            ]
+            words += [f"L={self.depth}" if self.depth else None, "tanh" if self.activation == "tanh" else None]
             words += [self.init.name if self.init and self.init.name != "small_normal" else None]
         return " ".join(word for word in (*words, self.ablate) if word)
 

@@ -52,9 +52,7 @@ def _mix(w: Flat, at: int, step: int, b: Flat, start: int, count: int, n: int, o
 
 
 @routine
-def _forward_group(
-    q: Flat, k: Flat, v: Flat, out: Flat, kept: Flat, group: int, shape: Any, rule: Any
-) -> None:
+def _forward_group(q: Flat, k: Flat, v: Flat, out: Flat, kept: Flat, group: int, shape: Any, rule: Any) -> None:
     queries, keys, m, d, first = shape
     scale, pull = rule
     weights = kept if kept.size else np.empty(keys * LANES, np.float32)
@@ -129,9 +127,7 @@ def _backward(
 
 class Attend(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, q: Tokens, k: Tokens, v: Tokens, rule: tuple[float, float], first: int, keep: bool
-    ) -> Tokens:
+    def forward(ctx: Any, q: Tokens, k: Tokens, v: Tokens, rule: tuple[float, float], first: int, keep: bool) -> Tokens:
         members, groups, queries, m, _ = q.shape
         keys, d = v.shape[2:4]
         out = q.new_empty(members, groups, queries, d, LANES)

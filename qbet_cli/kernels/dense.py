@@ -48,9 +48,7 @@ def _add_product(w: Flat, first: int, rows: int, n: int, x: Flat, at: int, out: 
 
 
 @leaf
-def _affine(
-    w: Flat, bias: Flat, member: int, rows: int, n: int, x: Flat, at: int, out: Flat, to: int
-) -> None:
+def _affine(w: Flat, bias: Flat, member: int, rows: int, n: int, x: Flat, at: int, out: Flat, to: int) -> None:
     for r in range(rows):
         store(out, to + r, splat(scalar(bias, member * rows + r)) if bias.size else splat(0))
     _add_product(w, member * rows * n, rows, n, x, at, out, to)

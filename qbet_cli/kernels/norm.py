@@ -40,9 +40,7 @@ def _forward(x: Flat, y: Flat, gain: Flat, bias: Flat, out: Flat, members: int, 
 
 
 @routine
-def _backward_share(
-    x: Flat, y: Flat, gain: Flat, grad: Flat, out: Flat, sums: Flat, start: int, stop: int
-) -> None:
+def _backward_share(x: Flat, y: Flat, gain: Flat, grad: Flat, out: Flat, sums: Flat, start: int, stop: int) -> None:
     n = gain.size
     lanes = np.zeros(2 * n * LANES, np.float32)
     for at in range(start * n, stop * n, n):
@@ -56,17 +54,13 @@ def _backward_share(
             along += g * scalar(gain, i) * unit
         mean, along = mean / n, along * scale / n
         for i in range(n):
-            store(
-                out, at + i, (load(grad, at + i) * scalar(gain, i) - mean - load(out, at + i) * along) * scale
-            )
+            store(out, at + i, (load(grad, at + i) * scalar(gain, i) - mean - load(out, at + i) * along) * scale)
     for i in range(2 * n):
         sums[i] = total(load(lanes, i))
 
 
 @parallel
-def _backward(
-    x: Flat, y: Flat, gain: Flat, grad: Flat, out: Flat, sums: Flat, tiles: int, parts: int
-) -> None:
+def _backward(x: Flat, y: Flat, gain: Flat, grad: Flat, out: Flat, sums: Flat, tiles: int, parts: int) -> None:
     for job in prange(len(sums)):
         member, start, stop = share(job, tiles, parts)
         _backward_share(x, y, gain[member], grad, out, sums[job], start, stop)
@@ -87,15 +81,6 @@ class AddNorm(torch.autograd.Function):
         members, groups, tokens, n, _ = x.shape
         parts = shares(groups * tokens)
         out, sums = x.new_empty(x.shape), np.empty((members * parts, 2 * n), np.float32)
-        _backward(
-            flat(x),
-            flat(y),
-            flat(gain).reshape(members, n),
-            flat(grad),
-            flat(out),
-            sums,
-            groups * tokens,
-            parts,
-        )
+        _backward(flat(x), flat(y), flat(gain).reshape(members, n), flat(grad), flat(out), sums, groups * tokens, parts)
         totals = torch.from_numpy(sums.reshape(members, parts, 2, n).sum(1))
         return out, out, totals[:, 0], totals[:, 1]

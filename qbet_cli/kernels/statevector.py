@@ -229,12 +229,8 @@ def _backward_share(
             lam[:] = 0
             low, high = p.output_ends[circuit], p.output_ends[circuit + 1]
             for output in range(low, high):
-                _expectation_back(
-                    p, output, grad, low * all_tiles + tile * (high - low) + output - low, psi, lam
-                )
-            _evolve_back(
-                p, p.gate_ends[circuit], p.gate_ends[circuit + 1], x, at, angles, psi, lam, to_x, to_angles
-            )
+                _expectation_back(p, output, grad, low * all_tiles + tile * (high - low) + output - low, psi, lam)
+            _evolve_back(p, p.gate_ends[circuit], p.gate_ends[circuit + 1], x, at, angles, psi, lam, to_x, to_angles)
             for i in range(2 * p.size):
                 store(to_encoded, i, load(to_encoded, i) + load(lam, i))
         _evolve_back(p, 0, p.gate_ends[0], x, at, angles, encoded, to_encoded, to_x, to_angles)

@@ -24,26 +24,13 @@ class Encoder(nn.Module):
     shift: Tensor
 
     def __init__(
-        self,
-        spec: Model,
-        runner: Runner,
-        patches: int,
-        shape: Sequence[int],
-        mean: Tensor,
-        std: Tensor,
-        classes: int,
+        self, spec: Model, runner: Runner, patches: int, shape: Sequence[int], mean: Tensor, std: Tensor, classes: int
     ) -> None:
         super().__init__()
         assert spec.width
-        self.shape, side, index = (
-            tuple(shape),
-            math.isqrt(patches),
-            torch.arange(math.prod(shape)).view(*shape),
-        )
+        self.shape, side, index = (tuple(shape), math.isqrt(patches), torch.arange(math.prod(shape)).view(*shape))
         both = torch.stack([index, index.flip(-1)]).unflatten(3, (side, -1)).unflatten(2, (side, -1))
-        self.register_buffer(
-            "places", both.permute(0, 2, 4, 1, 3, 5).reshape(2, patches, -1), persistent=False
-        )
+        self.register_buffer("places", both.permute(0, 2, 4, 1, 3, 5).reshape(2, patches, -1), persistent=False)
         pixels = self.places.shape[2]
         for name, value in (("scale", 1 / std), ("shift", -mean / std)):
             self.register_buffer(name, value.repeat_interleave(pixels // shape[0])[:, None], persistent=False)
@@ -71,9 +58,7 @@ class Decoder(nn.Module):
         self.trunk = Trunk(spec, runner, length)
         self.head = Linear(spec.width, kinds)
 
-    def forward(
-        self, tokens: Tensor, drop: Drop = None, first: int = 0, caches: Sequence[Cache] = ()
-    ) -> Batch:
+    def forward(self, tokens: Tensor, drop: Drop = None, first: int = 0, caches: Sequence[Cache] = ()) -> Batch:
         weight = self.embed.weight
         folded = fold(tokens[..., None], ops.lanes_for(weight, self.trunk.runner))
         one_hot = (folded == torch.arange(weight.shape[2], device=tokens.device)[:, None]).to(weight.dtype)

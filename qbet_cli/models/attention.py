@@ -51,6 +51,4 @@ class Quantum(Attention):
         circuits, angles = tuple(self.circuits.values()), (self.query, self.key, self.value)
         if queries is context:
             return self.runner.run(circuits, context, angles)
-        return *self.runner.run(circuits[:1], queries, angles[:1]), *self.runner.run(
-            circuits[1:], context, angles[1:]
-        )
+        return *self.runner.run(circuits[:1], queries, angles[:1]), *self.runner.run(circuits[1:], context, angles[1:])

@@ -57,9 +57,7 @@ class Custom(Attention):
         self.part, self.width = part, width
         self._made: tuple[Stream | None, list[nn.Module]] = (None, [])
         self._template = self.constructed(Stream(0), "")  # In a list, where `parameters` does not look.
-        self.names = {
-            name: "own/" + name.replace(".", "/") for name, _ in self._template[0].named_parameters()
-        }
+        self.names = {name: "own/" + name.replace(".", "/") for name, _ in self._template[0].named_parameters()}
         for name, parameter in self._template[0].named_parameters():
             own = self.declare(self.names[name], _Constructed(self, name), *parameter.shape)
             own.requires_grad_(parameter.requires_grad)
@@ -86,11 +84,7 @@ class Custom(Attention):
         outputs: list[Tensor] = []
         for member in range(len(q)):
             weights = {name: getattr(self, own)[member] for name, own in self.names.items()}
-            outputs.append(
-                torch.func.functional_call(module, weights, (queries[member], context[member], mask))
-            )
+            outputs.append(torch.func.functional_call(module, weights, (queries[member], context[member], mask)))
             if outputs[-1].shape != queries.shape[1:]:
-                raise QbetError(
-                    f"{self.part.name} gave shape {tuple(outputs[-1].shape)}, not that of its queries."
-                )
+                raise QbetError(f"{self.part.name} gave shape {tuple(outputs[-1].shape)}, not that of its queries.")
         return torch.stack(outputs).unflatten(1, (q.shape[1], -1)).movedim(2, -1)

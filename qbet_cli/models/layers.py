@@ -10,9 +10,7 @@ from qbet_cli.models.weights import Constant, Drawn, Normal, Prior, Uniform
 
 
 class Linear(Drawn):
-    def __init__(
-        self, inputs: int, outputs: int, bias: bool = True, priors: tuple[Prior, Prior] | None = None
-    ) -> None:
+    def __init__(self, inputs: int, outputs: int, bias: bool = True, priors: tuple[Prior, Prior] | None = None) -> None:
         super().__init__()
         default = Uniform(-(inputs**-0.5), inputs**-0.5)
         weights, biases = priors or (default, default)
@@ -54,7 +52,5 @@ class Dropout:
         self.calls += 1
         # Drawn sample by sample, so that a mask does not depend on the number of lanes.
         by_sample = x.movedim(-1, 2)
-        keep: Tensor = torch.from_numpy(
-            self.stream.uniform(f"dropout {self.calls}", by_sample.shape[1:]) >= self.rate
-        )
+        keep: Tensor = torch.from_numpy(self.stream.uniform(f"dropout {self.calls}", by_sample.shape[1:]) >= self.rate)
         return x * keep.movedim(2, -1).to(x) / (1 - self.rate)

@@ -41,9 +41,7 @@ def patches(images: Tensor, places: Tensor, flipped: Tensor, lanes: int) -> Toke
     members, batch, _ = images.shape
     if lanes == LANES and images.dtype == torch.uint8 and batch % LANES == 0:
         out = torch.empty(members, batch // LANES, *places.shape[1:], LANES, dtype=torch.float32)
-        gather.patches(
-            flat(images).reshape(members * batch, -1), flat(places).reshape(2, -1), flat(flipped), flat(out)
-        )
+        gather.patches(flat(images).reshape(members * batch, -1), flat(places).reshape(2, -1), flat(flipped), flat(out))
         return out
     return fold(images.gather(2, places.flatten(1)[flipped.long()]).unflatten(2, places.shape[1:]), lanes)
 
@@ -60,9 +58,7 @@ def attend(q: Tokens, k: Tokens, v: Tokens, scores: str, first: int | None) -> T
     """
     if is_tiled(q):
         rule = (q.shape[3] ** -0.5, 0.0) if scores == "dot" else (2.0, 1.0)
-        return attention.Attend.apply(
-            q, k, v, rule, k.shape[2] if first is None else first, torch.is_grad_enabled()
-        )
+        return attention.Attend.apply(q, k, v, rule, k.shape[2] if first is None else first, torch.is_grad_enabled())
     q, k, v = (each.movedim(-1, 2) for each in (q, k, v))
     if scores == "dot":
         logits = q @ k.mT * q.shape[-1] ** -0.5

@@ -53,9 +53,7 @@ class TransformerProbe(nn.Module):
             bits = fold(bits[None, :, :, None], lanes)[0, :, :, 0]
             block = self.trunk.blocks[0]
             assert isinstance(block, Block)
-            x, *projected = (
-                ops.choose(each, bits) for each in (table, *block.attention.project(table, table))
-            )
+            x, *projected = (ops.choose(each, bits) for each in (table, *block.attention.project(table, table)))
             x = self.trunk(x, rows, projected=projected)
         x = x.mean(2, keepdim=True) if self.readout == "mean" else x.flatten(2, 3)[:, :, None]
         return unfold(self.head(x), len(self.bits))[:, :, 0, 0]

@@ -102,9 +102,7 @@ class Trunk(Drawn):
 
     def _remember(self, cache: Cache, new: tuple[Tokens, Tokens], first: int) -> Cache:
         if not cache:
-            cache += [
-                each.new_zeros(*each.shape[:2], self.positions.shape[1], *each.shape[3:]) for each in new
-            ]
+            cache += [each.new_zeros(*each.shape[:2], self.positions.shape[1], *each.shape[3:]) for each in new]
         for held, each in zip(cache, new, strict=True):
             held[:, :, first : first + each.shape[2]] = each
         return cache

@@ -173,11 +173,7 @@ class Circuit:
 
     def _setting(self, basis: dict[int, str], outputs: list[int]) -> Setting:
         wires = tuple(sorted(basis))
-        turns = (
-            ry(w, -math.pi / 2) if basis[w] == "X" else rx(w, math.pi / 2) for w in wires if basis[w] != "Z"
-        )
+        turns = (ry(w, -math.pi / 2) if basis[w] == "X" else rx(w, math.pi / 2) for w in wires if basis[w] != "Z")
         masks = (int("".join("01"[self.paulis[o][w] != "I"] for w in wires), 2) for o in outputs)
         weights = np.stack([signs(2 ** len(wires), mask) for mask in masks], 1)
-        return Setting(
-            replace(self, ansatz=(*self.ansatz, *turns), paulis=(), measured=wires), outputs, weights
-        )
+        return Setting(replace(self, ansatz=(*self.ansatz, *turns), paulis=(), measured=wires), outputs, weights)

@@ -24,9 +24,7 @@ def _feature_map(width: int, qubits: int, chain: bool = False) -> Iterator[Gate]
     for start in range(0, width, 2 * qubits):
         for i in range(min(2 * qubits, width - start)):
             yield (rx if i < qubits else ry)(i % qubits, feature(start + i))
-        yield from (
-            cnot(*pair) for pair in (pairwise(range(qubits)) if chain else combinations(range(qubits), 2))
-        )
+        yield from (cnot(*pair) for pair in (pairwise(range(qubits)) if chain else combinations(range(qubits), 2)))
 
 
 def _yz(qubits: int, reps: int, entangle: bool = True) -> Iterator[Gate]:
@@ -73,13 +71,9 @@ def _gates(
         if not isinstance(gate, Gate):
             raise QbetError(f"{part.name} gave {gate!r}; build gates with the functions of qbet_cli.quantum.")
         if len(set(gate.wires)) != len(gate.wires) or not all(0 <= wire < qubits for wire in gate.wires):
-            raise QbetError(
-                f"{part.name} puts {gate.name} on wires {gate.wires}, but there are {qubits} qubits."
-            )
+            raise QbetError(f"{part.name} puts {gate.name} on wires {gate.wires}, but there are {qubits} qubits.")
         if gate.value.source not in ("fixed", allowed):
-            raise QbetError(
-                f"{part.name}: an encoding takes feature(i), and an ansatz angle(i), not the other."
-            )
+            raise QbetError(f"{part.name}: an encoding takes feature(i), and an ansatz angle(i), not the other.")
         if not 0 <= gate.value.place < (inputs or len(gates)):
             raise QbetError(f"{part.name} uses {allowed} {gate.value.place}, which is out of range.")
     return gates
@@ -100,15 +94,11 @@ def attention_circuits(model: Model) -> tuple[Circuit, Circuit]:
 
     def measuring(measurement: str) -> Circuit:
         paulis = pauli_strings(measurement, qubits, width)
-        return Circuit(
-            qubits, width, amplitude, encoding, ansatz, paulis, () if paulis else tuple(range(qubits))
-        )
+        return Circuit(qubits, width, amplitude, encoding, ansatz, paulis, () if paulis else tuple(range(qubits)))
 
     return measuring(model.query_key), measuring(model.measurement)
 
 
 def vqc_circuit(model: Model) -> Circuit:
     assert model.depth
-    return Circuit(
-        2, 2, False, tuple(_angle(2, 2, math.pi)), _ablated(model, tuple(_rot_layers(model.depth))), ("ZI",)
-    )
+    return Circuit(2, 2, False, tuple(_angle(2, 2, math.pi)), _ablated(model, tuple(_rot_layers(model.depth))), ("ZI",))

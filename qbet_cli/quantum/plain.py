@@ -31,9 +31,7 @@ class _Layer(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _stages(
-    gates: tuple[Gate, ...], qubits: int, device: torch.device, dtype: torch.dtype
-) -> list[_Layer | Tensor]:
+def _stages(gates: tuple[Gate, ...], qubits: int, device: torch.device, dtype: torch.dtype) -> list[_Layer | Tensor]:
     stages: list[_Layer | Tensor] = []
     for entangling, group in groupby(elementary(gates), lambda gate: gate.name == "CNOT"):
         run = list(group)
@@ -72,9 +70,7 @@ def evolve(states: States, gates: tuple[Gate, ...], values: Rows) -> States:
             # The block acts on the leading wires and moves them last, so all blocks restore the order.
             matrix = reduce(_kron, block.unbind(2))
             leading = states.unflatten(-1, (matrix.shape[-1], -1)).mT
-            states = (leading.reshape(*matrix.shape[:2], -1, matrix.shape[-1]) @ matrix.mT).reshape(
-                states.shape
-            )
+            states = (leading.reshape(*matrix.shape[:2], -1, matrix.shape[-1]) @ matrix.mT).reshape(states.shape)
     return states
 
 
@@ -93,16 +89,12 @@ def _encode(circuit: Circuit, x: Rows) -> States:
 
 
 @lru_cache(maxsize=128)
-def _readout(
-    circuit: Circuit, device: torch.device, dtype: torch.dtype
-) -> tuple[list[Tensor | None], Tensor]:
+def _readout(circuit: Circuit, device: torch.device, dtype: torch.dtype) -> tuple[list[Tensor | None], Tensor]:
     weights = [
         s.weights if s.weights is None else torch.as_tensor(s.weights, dtype=dtype, device=device)
         for s in circuit.settings
     ]
-    return weights, torch.as_tensor(
-        np.argsort([o for s in circuit.settings for o in s.outputs]), device=device
-    )
+    return weights, torch.as_tensor(np.argsort([o for s in circuit.settings for o in s.outputs]), device=device)
 
 
 def _measure(circuit: Circuit, states: States, angles: Rows) -> Rows:

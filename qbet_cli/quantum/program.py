@@ -43,16 +43,12 @@ class _Builder:
 
     def measure(self, circuit: Circuit, slot: np.ndarray) -> None:
         if not circuit.paulis:
-            front = np.moveaxis(
-                slot.reshape([2] * self.qubits), circuit.measured, range(len(circuit.measured))
-            )
+            front = np.moveaxis(slot.reshape([2] * self.qubits), circuit.measured, range(len(circuit.measured)))
             for slots in front.reshape(circuit.outputs, -1):
                 self.outputs.append((SQUARE, np.stack([slots, slots], 1), np.ones(len(slots))))
         for string in circuit.paulis:
             # P|i⟩ = phase[i] |i ^ flips⟩, so ⟨P⟩ pairs each amplitude with its flipped partner.
-            flips, phases = (
-                int("".join("01"[letter in some] for letter in string), 2) for some in ("XY", "ZY")
-            )
+            flips, phases = (int("".join("01"[letter in some] for letter in string), 2) for some in ("XY", "ZY"))
             phase = 1j ** string.count("Y") * signs(len(self.index), phases)
             low = self.index[self.index <= self.index ^ flips]
             kind = SQUARE if not flips else IMAGINARY if string.count("Y") % 2 else REAL

@@ -10,11 +10,7 @@ GATE_NAMES = {"RX": "rx", "RY": "ry", "RZ": "rz", "H": "h", "CNOT": "cx", "CZ": 
 
 def to_qasm(circuit: Circuit, angles: Sequence[float]) -> str:
     """With its trained angles, an `input` for each input, and its outputs in a comment. Wire i is q[i]."""
-    inputs = (
-        "the angles of qbet_cli.quantum.preparation.preparation_angles"
-        if circuit.amplitude
-        else "the features"
-    )
+    inputs = "the angles of qbet_cli.quantum.preparation.preparation_angles" if circuit.amplitude else "the features"
     outputs = f"expectations of {' '.join(circuit.paulis)}" if circuit.paulis else "the basis probabilities"
     circuit = with_template(circuit)
     names = [f"x{i:0{len(str(circuit.inputs))}}" for i in range(circuit.inputs)]  # Padded, so that they sort.

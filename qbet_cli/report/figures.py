@@ -38,7 +38,10 @@ def complexity(group: Screened) -> Exhibit:
     histogram.set(xlabel="LZ76 complexity", ylabel="share of trials", yscale="log")
     cdf.set(xlabel="LZ76 complexity", ylabel="cumulative share", ylim=(0, 1.02))
     cdf.legend(loc="lower right")
-    caption = "Complexity of the truth tables of the first, middle and last configuration and the classical one. AUC is the area under the CDF (Fig. 4)."
+    caption = (
+        "Complexity of the truth tables of the first, "
+        "middle and last configuration and the classical one. AUC is the area under the CDF (Fig. 4)."
+    )
     return Exhibit("complexity", caption, figure)
 
 
@@ -54,14 +57,15 @@ def heatmap(group: Trained) -> Iterator[Exhibit]:
         axes.text(j, i, f"p={p:.2g}" if p >= 0.001 else "p<0.001", ha="center", va="center", fontsize=7.5)
     for (j, i), rho in np.ndenumerate(shades):
         if i <= j:
-            axes.text(
-                i, j, f"{rho:.2f}", ha="center", va="center", color="white" if abs(rho) > 0.6 else "black"
-            )
+            axes.text(i, j, f"{rho:.2f}", ha="center", va="center", color="white" if abs(rho) > 0.6 else "black")
     figure.colorbar(axes.imshow(shades, cmap="RdBu", vmin=-1, vmax=1), label="Spearman's ρ", shrink=0.85)
     labels = [titles[name].removesuffix(" (%)") for name in names]
     axes.set_xticks(range(len(names)), [fill(label, 10) for label in labels], fontsize=7.5)
     axes.set_yticks(range(len(names)), labels)
-    caption = f"Spearman correlations over {len(rows)} configurations, with p-values in the upper triangle{cited(group.kind, 'heatmap')}."
+    caption = (
+        f"Spearman correlations over {len(rows)} configurations, "
+        f"with p-values in the upper triangle{cited(group.kind, 'heatmap')}."
+    )
     yield Exhibit("heatmap", caption, figure)
 
 
@@ -79,22 +83,14 @@ def scatter(group: Trained, score: str) -> Iterator[Exhibit]:
         )
         sds = [row[f"{metric}_sd"] or 0 for row in own]
         axes.errorbar(
-            values(own, score),
-            values(own, metric),
-            sds,
-            linestyle="",
-            elinewidth=0.6,
-            label=literal(label),
-            **style,
+            values(own, score), values(own, metric), sds, linestyle="", elinewidth=0.6, label=literal(label), **style
         )
     axes.set(
         xlabel=f"{score.upper() if score in ('auc', 'exp') else score} at initialisation",
         ylabel=group.kind.metrics[metric],
     )
     axes.legend()
-    yield Exhibit(
-        "score_against_metric", "The score against the trained result. Bars are the sd over seeds.", figure
-    )
+    yield Exhibit("score_against_metric", "The score against the trained result. Bars are the sd over seeds.", figure)
 
 
 def learning(group: Trained, stored: Stored) -> Iterator[Exhibit]:
@@ -119,12 +115,7 @@ def learning(group: Trained, stored: Stored) -> Iterator[Exhibit]:
             seeds = np.stack([each[f"curve/{name}"] for each in curves])
             panel.plot(curves[0]["curve/epoch"], seeds.mean(0), label=literal(row["label"]), **style)
             panel.fill_between(
-                curves[0]["curve/epoch"],
-                seeds.min(0),
-                seeds.max(0),
-                color=style["color"],
-                alpha=0.15,
-                linewidth=0,
+                curves[0]["curve/epoch"], seeds.min(0), seeds.max(0), color=style["color"], alpha=0.15, linewidth=0
             )
     for panel, title in zip(axes, ("Training loss", group.kind.metrics[group.kind.select]), strict=True):
         panel.set(xlabel="epoch", ylabel=title)

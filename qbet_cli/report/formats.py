@@ -56,8 +56,7 @@ def as_text(rows: Sequence[Row], titles: Mapping[str, str]) -> tuple[list[str], 
 def as_latex(headers: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
     """A tabular for the booktabs package."""
     head, *body = (
-        " & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\"
-        for row in (headers, *cells)
+        " & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\" for row in (headers, *cells)
     )
     lines = [
         rf"\begin{{tabular}}{{{'l' * len(headers)}}}",

@@ -71,13 +71,9 @@ class TaskResults:
         self.store, self.task = store, task
         self.sweeps = [sweep for sweep in store.sweeps(task) if sweep["complete"]]
         specs = {run.id: (run, record) for run, _, record in store.runs(task)}
-        self.kind = kind_of(
-            next((run.kind for run, _ in specs.values()), None) or store.sweeps(task)[0]["kind"]
-        )
+        self.kind = kind_of(next((run.kind for run, _ in specs.values()), None) or store.sweeps(task)[0]["kind"])
         rows = {
-            (row["id"], row["requested_trials"], row["race"]): row
-            for sweep in self.sweeps
-            for row in sweep_rows(sweep)
+            (row["id"], row["requested_trials"], row["race"]): row for sweep in self.sweeps for row in sweep_rows(sweep)
         }
         runs = [row for row in train_rows(store, task) if row["status"] != "paused"]
         self.columns = {key for row in (*rows.values(), *runs) for key in row}
@@ -93,32 +89,22 @@ class TaskResults:
         self.records = {run["id"]: specs[run["id"]][1] for run in self.runs}
         evaluations = (folder.record("result") for folder in store.folders(task, "evaluate"))
         self.evaluations = sorted(
-            (each for each in evaluations if each and each["model"] in self.records),
-            key=lambda each: each["written"],
+            (each for each in evaluations if each and each["model"] in self.records), key=lambda each: each["written"]
         )
 
     @cached_property
     def screened(self) -> list[Screened]:
         """Largest first. A group that was topped up is shown once, at its most trials."""
         keys = (*(SIZE if self.kind.judged else ()), *_SCREEN_KEYS)
-        groups = [
-            sorted(rows, key=by_rank) for rows in grouped(self.screen_rows, (*keys, "requested_trials"))
-        ]
+        groups = [sorted(rows, key=by_rank) for rows in grouped(self.screen_rows, (*keys, "requested_trials"))]
         groups.sort(
-            key=lambda rows: (
-                -len(rows),
-                -rows[0]["trials"],
-                rows[0]["race"] is not None,
-                not _usual_probe(rows[0]),
-            )
+            key=lambda rows: (-len(rows), -rows[0]["trials"], rows[0]["race"] is not None, not _usual_probe(rows[0]))
         )
         kept: list[list[Row]] = []
         for rows in groups:
             ids, race, trials = {row["id"] for row in rows}, rows[0]["race"], rows[0]["trials"]
             if not any(
-                ids <= {row["id"] for row in other}
-                and other[0]["race"] == race
-                and other[0]["trials"] > trials
+                ids <= {row["id"] for row in other} and other[0]["race"] == race and other[0]["trials"] > trials
                 for other in kept
             ):
                 kept.append(rows)

@@ -7,19 +7,7 @@ from qbet_cli.report.groups import TaskResults
 from qbet_cli.store.results import Record, versions
 
 _RUN_KEYS = ("spec", "data_path", "metrics", "device", "versions")
-_SWEEP_KEYS = (
-    "id",
-    "task",
-    "kind",
-    "options",
-    "trials",
-    "race",
-    "name",
-    "specs",
-    "scores",
-    "device",
-    "versions",
-)
+_SWEEP_KEYS = ("id", "task", "kind", "options", "trials", "race", "name", "specs", "scores", "device", "versions")
 
 
 def manifest_of(tasks: Sequence[TaskResults]) -> Record:
@@ -31,13 +19,7 @@ def manifest_of(tasks: Sequence[TaskResults]) -> Record:
             for sweep in results.sweeps
             if any(Screening(**spec).id in shown for spec in sweep["specs"])
         ]
-        runs += [
-            {key: record[key] for key in _RUN_KEYS}
-            for record in results.records.values()
-            if "metrics" in record
-        ]
+        runs += [{key: record[key] for key in _RUN_KEYS} for record in results.records.values() if "metrics" in record]
         chosen = results.store.folder(results.task, "picks").records()
-        picks += [
-            {"task": results.task} | each for each in chosen if results.records.keys() & set(each["runs"])
-        ]
+        picks += [{"task": results.task} | each for each in chosen if results.records.keys() & set(each["runs"])]
     return {"versions": versions(), "sweeps": sweeps, "picks": picks, "runs": runs}

@@ -63,34 +63,20 @@ def _save(exhibit: Exhibit, stem: Path, titles: Mapping[str, str]) -> dict[str, 
 
 
 def write_report(
-    folder: Folder,
-    sections: Sequence[Section],
-    titles: Mapping[str, str],
-    manifest: Record,
-    notices: Sequence[str],
+    folder: Folder, sections: Sequence[Section], titles: Mapping[str, str], manifest: Record, notices: Sequence[str]
 ) -> Path:
     with folder.lock():
         shown = [
-            (
-                section,
-                [
-                    _save(each, folder.path / f"{section.name}-{each.name}", titles)
-                    for each in section.exhibits
-                ],
-            )
+            (section, [_save(each, folder.path / f"{section.name}-{each.name}", titles) for each in section.exhibits])
             for section in sections
         ]
         write_record(folder.path / "manifest.json", manifest)
         template = jinja2.Template(
             Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
         )
-        write_text(
-            folder.path / "index.html", template.render(sections=shown, manifest=manifest, notices=notices)
-        )
+        write_text(folder.path / "index.html", template.render(sections=shown, manifest=manifest, notices=notices))
         # Only what an earlier report wrote is removed: a stale figure could be taken for a current one.
-        files = [
-            f"{each['file']}.{form}" for _, exhibits in shown for each in exhibits for form in each["forms"]
-        ]
+        files = [f"{each['file']}.{form}" for _, exhibits in shown for each in exhibits for form in each["forms"]]
         for name in set((folder.record(".files") or {"files": []})["files"]) - set(files):
             (folder.path / Path(name).name).unlink(missing_ok=True)
         folder.save(".files", {"files": files})

@@ -62,9 +62,7 @@ def picking(score: np.ndarray, metric: np.ndarray, k: int) -> Picking:
     """Averaged over random ways to break ties in the score."""
     noise = np.random.default_rng(0).random((_TIE_BREAKS, len(score)))
     picked = metric[np.lexsort((noise, np.broadcast_to(-score, noise.shape)))[:, :k]]
-    return Picking(
-        float((picked >= np.sort(metric)[-k]).mean()), float((metric.max() - picked.max(1)).mean())
-    )
+    return Picking(float((picked >= np.sort(metric)[-k]).mean()), float((metric.max() - picked.max(1)).mean()))
 
 
 def random_picking(metric: np.ndarray, k: int) -> Picking:
@@ -87,10 +85,7 @@ def difference(a: Sequence[float], b: Sequence[float]) -> Interval | None:
     """Mean of a less mean of b, with Welch's 95% interval. One seed gives none."""
     if min(len(a), len(b)) < 2:
         return None
-    gap, (va, vb) = (
-        float(np.mean(a) - np.mean(b)),
-        (float(np.var(each, ddof=1)) / len(each) for each in (a, b)),
-    )
+    gap, (va, vb) = (float(np.mean(a) - np.mean(b)), (float(np.var(each, ddof=1)) / len(each) for each in (a, b)))
     freedom = (va + vb) ** 2 / (va**2 / (len(a) - 1) + vb**2 / (len(b) - 1)) if va + vb else 1
     margin = special.stdtrit(freedom, 0.975) * (va + vb) ** 0.5
     return Interval(gap, gap - margin, gap + margin)

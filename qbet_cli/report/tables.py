@@ -15,15 +15,7 @@ from qbet_cli.tasks.exhibits import Exhibit
 
 _AXES = ("qsam", "encoding", "measurement", "init", "reps", "ansatz")
 _SCORES = ("auc", "auc_se", "exp", "constant")
-_JUDGED = (
-    "auc",
-    "auc_nonconstant",
-    "exp",
-    "expressibility",
-    "entanglement",
-    "gradient_variance",
-    "total_params",
-)
+_JUDGED = ("auc", "auc_nonconstant", "exp", "expressibility", "entanglement", "gradient_variance", "total_params")
 
 
 def cited(kind: Kind, name: str) -> str:
@@ -59,22 +51,17 @@ def ranking(group: Screened, count: int) -> Iterator[Exhibit]:
     names = ["rank", "id", "label", *["trials"] * bool(group.rows[0]["race"]), *names]
     for end, rows in _ends(list(group.by_config.values()), count).items():
         marked = (row | {"tie": "yes" if ties(group.complexities(row), leader) else ""} for row in rows)
-        caption = (
-            f"The {end} {len(rows)} of {len(group.rows)} by AUC. A tie cannot be told from the leader at 95%."
-        )
+        caption = f"The {end} {len(rows)} of {len(group.rows)} by AUC. A tie cannot be told from the leader at 95%."
         yield Exhibit(end, caption, [_cut(row, names) for row in marked])
 
 
 def axes(rows: Sequence[Row], column: str) -> Iterator[Exhibit]:
     hybrids = [row for row in rows if row["encoding"]]
-    shares = {
-        axis: statistics.explained([row[axis] for row in hybrids], values(hybrids, column)) for axis in _AXES
-    }
-    if table := [
-        {"axis": axis, "variance_explained": share} for axis, share in shares.items() if share is not None
-    ]:
+    shares = {axis: statistics.explained([row[axis] for row in hybrids], values(hybrids, column)) for axis in _AXES}
+    if table := [{"axis": axis, "variance_explained": share} for axis, share in shares.items() if share is not None]:
         caption = (
-            f"The share of the variance of {column} among {len(hybrids)} hybrids that each axis explains alone, beyond chance. "
+            f"The share of the variance of {column} among {len(hybrids)} hybrids that each axis "
+            "explains alone, beyond chance. "
             "Shares overlap where axes do: a variant brings its own encoding."
         )
         yield Exhibit("axes", caption, sorted(table, key=lambda row: -row["variance_explained"]))
@@ -98,30 +85,22 @@ def trained(group: Trained, count: int) -> Iterator[Exhibit]:
     if ablated := [row for row in group.everything if row["ablate"]]:
         parents = {row["label"].removesuffix(f" {row['ablate']}") for row in ablated}
         rows = sorted(
-            ablated + [row for row in group.everything if row["label"] in parents],
-            key=lambda row: row["label"],
+            ablated + [row for row in group.everything if row["label"] in parents], key=lambda row: row["label"]
         )
-        caption = (
-            "Ablations. If frozen or unentangled does as well, the trained angles or the CNOTs add nothing."
-        )
+        caption = "Ablations. If frozen or unentangled does as well, the trained angles or the CNOTs add nothing."
         yield Exhibit("ablations", caption, [_cut(row, ["config", "label", *_metrics(kind)]) for row in rows])
 
 
 def predictors(group: Trained, rank_by: str, top_k: int) -> Iterator[Exhibit]:
     """Every score, judged on the same configurations."""
     scores = [
-        score
-        for score in dict.fromkeys((rank_by, *_JUDGED))
-        if len(group.scored_by(score)) >= statistics.MIN_POINTS
+        score for score in dict.fromkeys((rank_by, *_JUDGED)) if len(group.scored_by(score)) >= statistics.MIN_POINTS
     ]
     rows = [row for row in group.configs if all(row.get(score) is not None for score in scores)]
     if not scores or len(rows) < statistics.MIN_POINTS:
         return
     metric, k = values(rows, group.kind.headline), picks_judged(len(rows), top_k)
-    judged = {
-        f"{score}, {'highest' if RANKINGS[score] else 'lowest'} first": merits(rows, score)
-        for score in scores
-    }
+    judged = {f"{score}, {'highest' if RANKINGS[score] else 'lowest'} first": merits(rows, score) for score in scores}
     for first in group.halving["rounds"][:1] if group.halving else ():
         if all(row["config"] in first["values"] for row in rows):
             pilots = [{"pilot": first["values"][row["config"]]} for row in rows]
@@ -133,15 +112,13 @@ def predictors(group: Trained, rank_by: str, top_k: int) -> Iterator[Exhibit]:
             if statistics.can_correlate(score, metric)
             else (None, None)
         )
-        table.append(
-            {"score": name, "spearman": rho, "kendall": tau} | vars(statistics.picking(score, metric, k))
-        )
-    table.append(
-        {"score": "at random", "spearman": None, "kendall": None} | vars(statistics.random_picking(metric, k))
-    )
+        table.append({"score": name, "spearman": rho, "kendall": tau} | vars(statistics.picking(score, metric, k)))
+    table.append({"score": "at random", "spearman": None, "kendall": None} | vars(statistics.random_picking(metric, k)))
     caption = (
-        f"How well each score ranks {group.kind.headline} over {len(rows)} configurations, with 95% intervals. Precision is the share "
-        f"of its top {k} that are among the {k} best; regret is how many points the best of them falls short of the best of all."
+        f"How well each score ranks {group.kind.headline} over {len(rows)} configurations, "
+        "with 95% intervals. Precision is the share "
+        f"of its top {k} that are among the {k} best; "
+        "regret is how many points the best of them falls short of the best of all."
     )
     yield Exhibit("predictors", caption, table)
 
@@ -168,9 +145,7 @@ def sensitivity(groups: Sequence[Screened], top_k: int) -> Iterator[Exhibit]:
             )
     if table:
         caption = f"How far the ranking under {described(base.rows, (*PROBE, *SIZE))} survives other probes."
-        yield Exhibit(
-            "probe_sensitivity", caption, sorted(table, key=lambda row: [str(row[key]) for key in PROBE])
-        )
+        yield Exhibit("probe_sensitivity", caption, sorted(table, key=lambda row: [str(row[key]) for key in PROBE]))
 
 
 def evaluations(records: Sequence[Record]) -> Iterator[Exhibit]:
@@ -191,5 +166,8 @@ def evaluations(records: Sequence[Record]) -> Iterator[Exhibit]:
                 | {record["metric"]: found["metric"]}
                 | {f"{key}_deviation": found[key] for key in ("mean_absolute", "mean_squared")}
             )
-    caption = "Trained models on other backends. Deviations are of their outputs from exact simulation; ibm_fake is simulated noise."
+    caption = (
+        "Trained models on other backends. Deviations are of their outputs from exact simulation; "
+        "ibm_fake is simulated noise."
+    )
     yield from [Exhibit("evaluations", caption, rows)] * bool(rows)

@@ -45,7 +45,10 @@ def _doubts(group: Trained, rows: list[Row], score: str) -> Iterator[str]:
     everyone = merits([row for row in group.screened.rows if row.get(score) is not None], score)
     covered = np.mean((everyone >= merits(rows, score).min()) & (everyone <= merits(rows, score).max()))
     if covered < WIDE_ENOUGH:
-        yield f"the trained set is too narrow to tell, as it spans {covered:.0%} of the ranking; add controls= or bottom_k="
+        yield (
+            f"the trained set is too narrow to tell, as it spans {covered:.0%} of the ranking; "
+            "add controls= or bottom_k="
+        )
     noise = [row[f"{metric}_sd"] ** 2 / len(row["done"]) for row in rows if row[f"{metric}_sd"] is not None]
     if noise and values(rows, metric).var(ddof=1) <= np.mean(noise):
         yield "the configurations differ by no more than their seeds do, which is too narrow a spread to tell"
@@ -78,8 +81,10 @@ def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
     ours, chance = statistics.picking(x, y, k), statistics.random_picking(y, k)
     size = statistics.picking(merits(rows, "total_params"), y, k)
     yield (
-        f"Picking {k} of these by {name} gives precision {ours.precision:.2f} and regret {ours.regret:.2f} points. At random: "
-        f"{chance.precision:.2f} and {chance.regret:.2f}. By most parameters: {size.precision:.2f} and {size.regret:.2f}."
+        f"Picking {k} of these by {name} gives precision {ours.precision:.2f} and regret "
+        f"{ours.regret:.2f} points. At random: "
+        f"{chance.precision:.2f} and {chance.regret:.2f}. By most parameters: "
+        f"{size.precision:.2f} and {size.regret:.2f}."
     )
     within = {label: (merits(own, score), values(own, metric)) for label, own in clusters(rows).items()}
     usable = [
@@ -96,14 +101,14 @@ def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
 
 def _hybrid_against_classical(group: Trained) -> Iterator[str]:
     sound, metric = [row for row in group.configs if not row["failed"]], group.kind.headline
-    hybrids, classical = (
-        [row for row in sound if row["qubits"]],
-        [row for row in sound if row["qsam"] == "classical"],
-    )
+    hybrids, classical = ([row for row in sound if row["qubits"]], [row for row in sound if row["qsam"] == "classical"])
     if not (hybrids and classical):
         return
     best, base = hybrids[0], classical[0]
-    text = f"The best hybrid on validation, {best['label']}, has {metric} {best[metric]:.2f}; the classical model has {base[metric]:.2f}."
+    text = (
+        f"The best hybrid on validation, {best['label']}, has {metric} {best[metric]:.2f}; "
+        f"the classical model has {base[metric]:.2f}."
+    )
     gap = statistics.difference(*([run[metric] for run in row["done"]] for row in (best, base)))
     if gap is None:
         text += " With one seed, the difference cannot be told from seed noise."
@@ -112,8 +117,7 @@ def _hybrid_against_classical(group: Trained) -> Iterator[str]:
     else:
         text += f" The {'hybrid' if gap.value > 0 else 'classical model'} is ahead by more than seed noise: {gap}."
     tries = len(
-        {row["config"] for row in hybrids}
-        | set(group.halving["spent"] if group.halving else ()) - {base["config"]}
+        {row["config"] for row in hybrids} | set(group.halving["spent"] if group.halving else ()) - {base["config"]}
     )
     yield text + f" The hybrids had {tries} tries and the classical model one, which favours them." * (
         tries > 1 and best[metric] > base[metric]
@@ -128,7 +132,10 @@ def _halving(group: Trained) -> Iterator[str]:
         text = f"Halving kept {len(kept)} of {len(spent)} candidates. Its rounds cost {pilots:.1f} full runs."
         if spent and len(rows) == len(spent):
             best_kept = max(row[group.kind.headline] for row in rows if row["config"] in kept)
-            text += f" All were also trained in full: its regret is {values(rows, group.kind.headline).max() - best_kept:.2f} points."
+            text += (
+                " All were also trained in full: "
+                f"its regret is {values(rows, group.kind.headline).max() - best_kept:.2f} points."
+            )
         yield from [text] * bool(spent)
 
 

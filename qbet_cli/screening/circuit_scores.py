@@ -49,8 +49,7 @@ def circuit_scores(model: Model, seed: int) -> dict[str, float]:
         zero = torch.zeros(len(stream), 1, 2**value.qubits, dtype=torch.complex64)
         zero[..., 0] = 1
         a, b = (
-            evolve(zero, value.ansatz, _angles(model, value, "value", stream, name)[:, None])[:, 0]
-            for name in "ab"
+            evolve(zero, value.ansatz, _angles(model, value, "value", stream, name)[:, None])[:, 0] for name in "ab"
         )
         fidelities.append((a.conj() * b).sum(1).abs().square())
         entanglements.append(meyer_wallach(a))

@@ -72,9 +72,7 @@ def _batched(
     own = dict(model.named_parameters())
     samplers = init if isinstance(init, Mapping) else dict.fromkeys(own, init)
     if not own or samplers.keys() != own.keys():
-        raise QbetError(
-            f"init= needs a sampler for each of the model's parameters: {', '.join(own) or 'it has none'}."
-        )
+        raise QbetError(f"init= needs a sampler for each of the model's parameters: {', '.join(own) or 'it has none'}.")
 
     def forward(weights: dict[str, Tensor]) -> Tensor:
         return torch.func.functional_call(model, weights, _inputs_for(model, inputs)).reshape(len(inputs))
@@ -87,9 +85,7 @@ def _batched(
         for name, like in own.items():  # Whole blocks are drawn, so that more trials keep the first ones.
             drawn = torch.as_tensor(samplers[name](shape := (block, *like.shape)))
             if drawn.shape != shape:
-                raise QbetError(
-                    f"init= was asked for shape {shape} of {name}, and gave {tuple(drawn.shape)}."
-                )
+                raise QbetError(f"init= was asked for shape {shape} of {name}, and gave {tuple(drawn.shape)}.")
             weights[name] = drawn[: trials - start].to(like)
         with torch.no_grad():
             try:
@@ -152,9 +148,7 @@ def screen(
             tables.append(pack((logits > threshold).cpu().numpy()))
     if repeats:
         cause = (
-            "init= returns constants"
-            if init
-            else "make_model sets its own seed, or returns the same module each time"
+            "init= returns constants" if init else "make_model sets its own seed, or returns the same module each time"
         )
         warnings.warn(f"Every trial repeats the same logits. Most likely {cause}.", stacklevel=2)
     if low > threshold or high <= threshold:

@@ -50,7 +50,8 @@ class Sweep:
         for name in {spec.backend.name for spec in self.specs}:
             if name == "ibm":
                 raise QbetError(
-                    "Screening takes millions of circuits, too many for backend=ibm. Use backend=ibm_fake, or qbet evaluate."
+                    "Screening takes millions of circuits, too many for backend=ibm. "
+                    "Use backend=ibm_fake, or qbet evaluate."
                 )
             check_installed(name)
 
@@ -61,10 +62,7 @@ class Sweep:
         for spec in self.specs:
             probe = probe_for(spec.model, spec.probe, Native())
             tokens = kind.tokens(kind.options(**self.options), spec.model.depth or 0) if kind.tokens else []
-            counts = {
-                "attention_params": attention_parameters(probe),
-                "total_params": count_parameters(probe),
-            }
+            counts = {"attention_params": attention_parameters(probe), "total_params": count_parameters(probe)}
             costs[spec.id] = counts | hardware_cost(spec.model, tokens)
         return costs
 
@@ -73,9 +71,7 @@ class Sweep:
 
     def _fill(self, specs: Sequence[Screening], trials: int, launch: Launch, pieces: int) -> list[Screening]:
         """Bring `specs` up to `trials`, and return those that did not fail."""
-        launch(
-            list(jobs_for(specs, self.missing(specs, trials), pieces)), f"{self.task}, to {trials:,} trials"
-        )
+        launch(list(jobs_for(specs, self.missing(specs, trials), pieces)), f"{self.task}, to {trials:,} trials")
         for spec in specs:
             if self.store.trials(spec).missing(trials):
                 self.failures[spec.id] = self.store.trials(spec).failure() or "its worker ended early"
@@ -93,14 +89,8 @@ class Sweep:
             spent |= {spec.id: look for spec in self._fill(list(running.values()), look, launch, pieces)}
             if self.race and look < self.trials:
                 for entrants, group in fields:
-                    values = {
-                        spec.id: self._complexities(spec, look)
-                        for spec in group
-                        if spec.id not in self.failures
-                    }
-                    group[:] = [
-                        running[key] for key in racing.survivors(values, self.race, self.trials, entrants)
-                    ]
+                    values = {spec.id: self._complexities(spec, look) for spec in group if spec.id not in self.failures}
+                    group[:] = [running[key] for key in racing.survivors(values, self.race, self.trials, entrants)]
         return {key: trials for key, trials in spent.items() if key not in self.failures}
 
     def _circuit_scores(self, spec: Screening) -> dict[str, float]:
@@ -114,9 +104,7 @@ class Sweep:
         rows, shared = {}, min(spent[spec.id] for spec in group)
         for spec in group:
             tables = self.store.trials(spec).tables(spent[spec.id])
-            rows[spec.id] = (
-                asdict(score(tables, spec.probe.n_bits)) | self.costs[spec.id] | self._circuit_scores(spec)
-            )
+            rows[spec.id] = asdict(score(tables, spec.probe.n_bits)) | self.costs[spec.id] | self._circuit_scores(spec)
             rows[spec.id] |= {"exp_trials": shared, "requested_trials": self.trials}
             if shared < len(tables):
                 rows[spec.id]["exp"] = expressivity(tables[:shared])
@@ -128,15 +116,8 @@ class Sweep:
 
     def run(self, launch: Launch, pieces: int, force: bool, device: str) -> Record:
         sweeps = self.store.folder(self.task, "sweeps")
-        record = {
-            key: getattr(self, key) for key in ("id", "task", "kind", "options", "trials", "race", "name")
-        }
-        record |= {
-            "specs": [spec.plain() for spec in self.specs],
-            "device": device,
-            "complete": False,
-            "scores": {},
-        }
+        record = {key: getattr(self, key) for key in ("id", "task", "kind", "options", "trials", "race", "name")}
+        record |= {"specs": [spec.plain() for spec in self.specs], "device": device, "complete": False, "scores": {}}
         if sweeps.record(self.id) is None:
             sweeps.save(self.id, record)
         for spec in self.specs:

@@ -31,9 +31,7 @@ class Prober:
         rows = 2**spec.probe.n_bits * (spec.probe.n_bits + 1)
         compiled = device.type == "cpu" and self.runner.tiled
         states = 0 if compiled else 8 * 2 ** (spec.model.qubits or 0)
-        floats = count_parameters(self.probe) + rows * (
-            (6 if compiled else 16) * (spec.model.width or 2) + states
-        )
+        floats = count_parameters(self.probe) + rows * ((6 if compiled else 16) * (spec.model.width or 2) + states)
         threads = numba.get_num_threads()
         room = _GPU_FLOATS if device.type == "cuda" else _CPU_FLOATS * min(threads, 16)
         # How many trials to run at once: enough to hide Python's overhead, few enough to stay in cache.
@@ -50,9 +48,7 @@ class Prober:
     def tables(self, trials: range, shared: dict[Any, torch.Tensor] | None = None) -> np.ndarray:
         logits = self.logits(trials, shared).cpu().numpy()
         if not np.isfinite(logits).all():
-            raise FloatingPointError(
-                f"a logit of trial {trials[np.argmin(np.isfinite(logits).all(1))]} is not finite"
-            )
+            raise FloatingPointError(f"a logit of trial {trials[np.argmin(np.isfinite(logits).all(1))]} is not finite")
         return pack(logits > 0)
 
 
@@ -93,20 +89,11 @@ class ScreenJob:
         save()
 
 
-def jobs_for(
-    specs: Sequence[Screening], missing: Mapping[str, list[range]], pieces: int
-) -> Iterator[ScreenJob]:
+def jobs_for(specs: Sequence[Screening], missing: Mapping[str, list[range]], pieces: int) -> Iterator[ScreenJob]:
     """Jobs that fill the gaps, each cut into `pieces`. A job holds the models that have most to share."""
     families: dict[Any, list[tuple[Screening, list[range]]]] = {}
     for spec in specs:
-        family = (
-            spec.task,
-            spec.seed,
-            spec.model.architecture,
-            spec.model.width,
-            spec.model.depth,
-            spec.probe.n_bits,
-        )
+        family = (spec.task, spec.seed, spec.model.architecture, spec.model.width, spec.model.depth, spec.probe.n_bits)
         families.setdefault((*family, spec.backend.name), []).append((spec, missing[spec.id]))
     for members in families.values():
         edges = sorted({edge for _, gaps in members for gap in gaps for edge in (gap.start, gap.stop)})

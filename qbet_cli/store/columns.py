@@ -15,9 +15,7 @@ BACKEND = ("backend", "shots", "backend.device", "backend.optimization_level")
 
 def cell(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        return json.dumps(
-            [int(each) if isinstance(each, float) and each.is_integer() else each for each in value]
-        )
+        return json.dumps([int(each) if isinstance(each, float) and each.is_integer() else each for each in value])
     return value
 
 
@@ -26,24 +24,13 @@ def model_columns(model: Model) -> Row:
     parts = {key: value for key, value in model if isinstance(value, Part)}
     row = dict.fromkeys(DESIGN) | {key: parts[key].name if key in parts else value for key, value in model}
     own = {key: part.options | ({"file": part.digest} if part.file else {}) for key, part in parts.items()}
-    row["definitions"] = " ".join(
-        f"{key}.{name}={value}" for key, each in own.items() for name, value in each.items()
-    )
+    row["definitions"] = " ".join(f"{key}.{name}={value}" for key, each in own.items() for name, value in each.items())
     return row
 
 
 def columns(spec: Result) -> Row:
-    row = {
-        "id": spec.id,
-        "config": spec.model.id,
-        "label": spec.label,
-        "task": spec.task,
-        **model_columns(spec.model),
-    }
-    row |= dict(zip(BACKEND, dict(spec.backend).values(), strict=True)) | {
-        "seed": spec.seed,
-        "numerics": spec.numerics,
-    }
+    row = {"id": spec.id, "config": spec.model.id, "label": spec.label, "task": spec.task, **model_columns(spec.model)}
+    row |= dict(zip(BACKEND, dict(spec.backend).values(), strict=True)) | {"seed": spec.seed, "numerics": spec.numerics}
     if isinstance(spec, Screening):
         row |= dict(zip(PROBE, dict(spec.probe).values(), strict=True))
     if isinstance(spec, Run):
@@ -53,9 +40,7 @@ def columns(spec: Result) -> Row:
 
 def matches(row: Mapping[str, Any], filters: Mapping[str, Iterable[Any]]) -> bool:
     """A filter on a column that the row lacks passes it."""
-    return all(
-        key not in row or row[key] in [cell(value) for value in values] for key, values in filters.items()
-    )
+    return all(key not in row or row[key] in [cell(value) for value in values] for key, values in filters.items())
 
 
 def grouped(rows: Iterable[Row], keys: Sequence[str]) -> list[list[Row]]:

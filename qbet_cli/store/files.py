@@ -76,15 +76,7 @@ def read_arrays(path: Path) -> Arrays:
             with np.load(file, allow_pickle=False) as stored:
                 arrays = dict(stored)
             version = int(arrays.pop("format"))
-        except (
-            ValueError,
-            KeyError,
-            EOFError,
-            OSError,
-            TypeError,
-            NotImplementedError,
-            zipfile.BadZipFile,
-        ) as error:
+        except (ValueError, KeyError, EOFError, OSError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
             raise _damaged(path, error) from error
     _check_format(path, version)
     return arrays

@@ -70,15 +70,11 @@ class Folder:
     def needed_arrays(self, name: str) -> Arrays:
         if (arrays := self.arrays(name)) is None:
             path = self.path / f"{name}.npz"
-            raise DamagedError(
-                f"{self.damage.get(path, f'{path} is missing.')} Run the command that made it again."
-            )
+            raise DamagedError(f"{self.damage.get(path, f'{path} is missing.')} Run the command that made it again.")
         return arrays
 
     def records(self, pattern: str = "*") -> list[Record]:
-        return [
-            record for path in sorted(self.path.glob(f"{pattern}.json")) if (record := self.record(path.stem))
-        ]
+        return [record for path in sorted(self.path.glob(f"{pattern}.json")) if (record := self.record(path.stem))]
 
     def save(self, name: str, record: Record) -> None:
         write_record(self.path / f"{name}.json", record | {"written": time.time(), "versions": versions()})
@@ -134,9 +130,7 @@ class Trials(Folder):
                 reached += len(parts[-1])
         if reached < count:
             cause = next((text for path, text in self.damage.items() if path.parent == self.path), None)
-            raise DamagedError(
-                f"{cause or f'{self.path} lacks trials from {reached} on.'} Run its qbet screen again."
-            )
+            raise DamagedError(f"{cause or f'{self.path} lacks trials from {reached} on.'} Run its qbet screen again.")
         return np.concatenate(parts)
 
     def drop_damaged(self) -> None:
@@ -173,16 +167,12 @@ class Store:
         return self.folder(spec.task, "train", spec.id)
 
     def tasks(self) -> list[str]:
-        return sorted(
-            {path.parent.name for kind in ("sweeps", "train") for path in self.root.glob(f"*/{kind}/")}
-        )
+        return sorted({path.parent.name for kind in ("sweeps", "train") for path in self.root.glob(f"*/{kind}/")})
 
     def sweeps(self, task: str | None = None) -> list[Record]:
         """Oldest first."""
         found = (
-            sweep
-            for each in ([task] if task else self.tasks())
-            for sweep in self.folder(each, "sweeps").records()
+            sweep for each in ([task] if task else self.tasks()) for sweep in self.folder(each, "sweeps").records()
         )
         return sorted(found, key=lambda sweep: sweep["written"])
 
@@ -190,11 +180,7 @@ class Store:
         """A run's result, if all of it can be read."""
         folder = self.run(run)
         result = folder.record("result")
-        return (
-            result
-            if result and all(folder.arrays(name) is not None for name in ("weights", "arrays"))
-            else None
-        )
+        return result if result and all(folder.arrays(name) is not None for name in ("weights", "arrays")) else None
 
     def runs(self, task: str) -> Iterator[tuple[Run, str, Record]]:
         """Every run that was asked for, its status, and its result or else its plan."""

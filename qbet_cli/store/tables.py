@@ -60,9 +60,7 @@ def _as_text(value: Any) -> Any:
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    text = {
-        name: table[name].map(_as_text) for name in table if not pd.api.types.is_numeric_dtype(table[name])
-    }
+    text = {name: table[name].map(_as_text) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
     write_text(path, table.assign(**text).to_csv(index=False, lineterminator="\n"))
 
 
@@ -86,9 +84,7 @@ def load_results(output_dir: str | Path = "outputs", task: str | None = None) ->
     store = Store(output_dir)
     tasks = [each for each in store.tasks() if task in (None, each)]
     if not tasks:
-        raise QbetError(
-            f"There are no results{f' for {task}' if task else ''} in {store.root}. Run qbet screen first."
-        )
+        raise QbetError(f"There are no results{f' for {task}' if task else ''} in {store.root}. Run qbet screen first.")
     results = Results(
         *(frame(row for each in tasks for row in rows(store, each)) for rows in (screen_rows, ended_rows))
     )

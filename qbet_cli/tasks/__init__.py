@@ -43,6 +43,4 @@ def kind_of(name: str) -> Kind:
     try:
         return import_module(f"{__name__}.{name}").KIND
     except (ModuleNotFoundError, AttributeError) as error:
-        raise QbetError(
-            f"task.kind={name} is not a kind of task. Copy `kind` from a built-in task."
-        ) from error
+        raise QbetError(f"task.kind={name} is not a kind of task. Copy `kind` from a built-in task.") from error

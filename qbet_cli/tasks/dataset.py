@@ -46,9 +46,7 @@ def hold_out(count: int, share: float) -> tuple[np.ndarray, np.ndarray]:
 
 def check_size(what: object, size: int) -> None:
     if size > MAX_DATA_BYTES:
-        raise QbetError(
-            f"{what} holds more than the limit of {MAX_DATA_BYTES / 1024**3:g} GiB of data. Use a subset."
-        )
+        raise QbetError(f"{what} holds more than the limit of {MAX_DATA_BYTES / 1024**3:g} GiB of data. Use a subset.")
 
 
 def existing(path: str) -> Path:
@@ -69,9 +67,7 @@ def cached(path: Path, make: Callable[[], Dataset]) -> Dataset:
         facts, notes, kept = json.loads(str(arrays.pop("about")))
         return Dataset(arrays, facts, notes, {name: arrays.pop(name) for name in kept})
     data = make()
-    write_arrays(
-        path, data.arrays | data.kept | {"about": json.dumps([data.facts, data.notes, list(data.kept)])}
-    )
+    write_arrays(path, data.arrays | data.kept | {"about": json.dumps([data.facts, data.notes, list(data.kept)])})
     return data
 
 
@@ -91,6 +87,4 @@ def download(url: str, sha256: str) -> Path:
         return Path(pooch.retrieve(url, sha256, name, cache_folder(), progressbar=sys.stderr.isatty()))
     except (OSError, ValueError) as error:
         cause = "its checksum is wrong" if "hash" in str(error) else type(error).__name__
-        raise QbetError(
-            f"Cannot download {url} ({cause}). Fetch it another way and pass data=PATH."
-        ) from error
+        raise QbetError(f"Cannot download {url} ({cause}). Fetch it another way and pass data=PATH.") from error

@@ -63,8 +63,5 @@ def mean_and_sd(runs: Sequence[Row], names: Sequence[str]) -> Row:
     row: Row = {"seeds": f"{len(done)} of {len(runs)}" + f", {failed} FAILED" * bool(failed)}
     for name in names:
         values = [run[name] for run in done]
-        row |= {
-            name: fmean(values) if values else None,
-            f"{name}_sd": stdev(values) if len(values) > 1 else None,
-        }
+        row |= {name: fmean(values) if values else None, f"{name}_sd": stdev(values) if len(values) > 1 else None}
     return row

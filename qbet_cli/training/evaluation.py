@@ -33,17 +33,10 @@ class _Counting(Runner):
 
 
 class Evaluation:
-    def __init__(
-        self, trained: Trained, backend: Backend, examples: int, repeat: int, data_path: str | None
-    ) -> None:
+    def __init__(self, trained: Trained, backend: Backend, examples: int, repeat: int, data_path: str | None) -> None:
         self.trained, self.backend, self.examples, self.repeat = trained, backend, examples, repeat
         self.data_path = data_path or trained.record["data_path"]
-        self.key = {
-            "model": trained.run.id,
-            "backend": backend.plain(),
-            "examples": examples,
-            "repeat": repeat,
-        }
+        self.key = {"model": trained.run.id, "backend": backend.plain(), "examples": examples, "repeat": repeat}
         self.id = digest(self.key)
         self.folder = trained.store.folder(trained.run.task, "evaluate", self.id)
         self.learner = kind_of(trained.run.kind).module("learner").Learner
@@ -75,20 +68,12 @@ class Evaluation:
             found["backend"] = self._assess(runner_for(self.backend, JobLog(self.folder, approve)))
             gaps = {name: each.outputs.astype(np.float64) - exact.outputs for name, each in found.items()}
             rows = {
-                name: {
-                    "metric": found[name].metric,
-                    "mean_absolute": abs(gap).mean(),
-                    "mean_squared": (gap**2).mean(),
-                }
+                name: {"metric": found[name].metric, "mean_absolute": abs(gap).mean(), "mean_squared": (gap**2).mean()}
                 for name, gap in gaps.items()
             }
             kept = ("id", "device", "optimization_level", "layouts", "two_qubit_gates")
             jobs = [{key: job.get(key) for key in kept} for job in self.folder.records("job-*")]
-            record = self.key | {
-                "id": self.id,
-                "label": self.trained.run.label,
-                "metric": self.learner.assessed,
-            }
+            record = self.key | {"id": self.id, "label": self.trained.run.label, "metric": self.learner.assessed}
             self.folder.save_arrays("arrays", {name: each.outputs for name, each in found.items()})
             self.folder.save("result", record := record | {"circuits": circuits, "rows": rows, "jobs": jobs})
             return record

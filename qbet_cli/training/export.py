@@ -24,7 +24,5 @@ def export(trained: Trained, folder: Path) -> Iterator[Path]:
             outputs[f"{name}.qasm"] = circuit.paulis or "probabilities"
             yield folder / f"{name}.qasm"
     config = {key: trained.record[key] for key in ("spec", "facts", "metrics", "versions")}
-    write_text(
-        folder / "config.json", json.dumps({"id": trained.run.id} | config | {"circuits": outputs}, indent=1)
-    )
+    write_text(folder / "config.json", json.dumps({"id": trained.run.id} | config | {"circuits": outputs}, indent=1))
     yield folder / "config.json"

@@ -38,9 +38,7 @@ def data_of(run: Run, path: str | None) -> Dataset:
     """The data that a run was asked for on, and no other."""
     data = load_data(run.kind, run.options, path)
     if data.digest != run.data:
-        raise QbetError(
-            f"{path or 'The default data'} is not the data of run {run.id}. Pass that data as data=PATH."
-        )
+        raise QbetError(f"{path or 'The default data'} is not the data of run {run.id}. Pass that data as data=PATH.")
     return data
 
 
@@ -82,9 +80,7 @@ class TrainJob:
         return len(self.runs) * self.runs[0].recipe.epochs * (self.pause_at or 1)
 
     def is_stored(self, store: Store, run: Run) -> bool:
-        return bool(
-            store.run(run).record(pilot_name(self.pause_at)) if self.pause_at else store.finished(run)
-        )
+        return bool(store.run(run).record(pilot_name(self.pause_at)) if self.pause_at else store.finished(run))
 
     def __call__(self, store: Store, device: torch.device, advance: Callable[[float], None]) -> None:
         with ExitStack() as locks:
@@ -132,9 +128,7 @@ class TrainJob:
         learner = kind.module("learner").Learner(runs[0], [run.seed for run in runs], data, device)
         progress = Progress(learner, kind)
         stop = max(1, math.floor(learner.steps * self.pause_at)) if self.pause_at else learner.steps
-        ahead = (
-            bool(checkpoints) and checkpoints[0]["step"] > stop
-        )  # Then it is kept, and the pilot starts afresh.
+        ahead = bool(checkpoints) and checkpoints[0]["step"] > stop  # Then it is kept, and the pilot starts afresh.
         if checkpoints and not ahead:
             progress.restore(checkpoints)
 
@@ -170,17 +164,11 @@ class TrainJob:
         assert self.pause_at
         measured = progress.learner.validate()
         for member, run in enumerate(runs):
-            if not all(
-                np.isfinite(values[member]) for values in (*measured.values(), progress.losses.cpu().numpy())
-            ):
-                store.run(run).fail(
-                    f"it diverged by step {progress.step}: a loss is not finite. Try a lower lr."
-                )
+            if not all(np.isfinite(values[member]) for values in (*measured.values(), progress.losses.cpu().numpy())):
+                store.run(run).fail(f"it diverged by step {progress.step}: a loss is not finite. Try a lower lr.")
                 continue
             record = {"value": float(measured[progress.kind.select][member]), "seconds": progress.seconds}
-            store.run(run).save(
-                pilot_name(self.pause_at), record | {"share": progress.step / progress.learner.steps}
-            )
+            store.run(run).save(pilot_name(self.pause_at), record | {"share": progress.step / progress.learner.steps})
 
     def _finish(self, store: Store, runs: list[Run], progress: Progress) -> None:
         learner, diverged, chosen = progress.learner, progress.diverged(), progress.chosen()
@@ -199,17 +187,14 @@ class TrainJob:
                 kept = {name: values[chosen[member]] for name, values in curves.items() if name != "loss"}
                 kept |= {name: values[member] for name, values in metrics.items()}
                 own = {name: values[member] for name, values in arrays.items()}
-                folder.save_arrays(
-                    "arrays", own | {f"curve/{name}": values for name, values in curves.items()}
-                )
+                folder.save_arrays("arrays", own | {f"curve/{name}": values for name, values in curves.items()})
                 folder.save_arrays(
                     "weights", {name: weight[member].cpu().numpy() for name, weight in progress.best.items()}
                 )
                 kept["best_epoch"] = kept.pop("epoch")
                 folder.save(
                     "result",
-                    self._record(run, progress)
-                    | {"metrics": {name: value.item() for name, value in kept.items()}},
+                    self._record(run, progress) | {"metrics": {name: value.item() for name, value in kept.items()}},
                 )
             folder.remove("checkpoint.npz")
 
@@ -230,7 +215,5 @@ def ensembles(runs: Sequence[Run], together: bool) -> list[list[Run]]:
     """Seeds train as one where that is faster: on a GPU (`together`), and for tiny tasks."""
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        groups.setdefault(run.but(seed=0).id if together or kind_of(run.kind).tiny else run.id, []).append(
-            run
-        )
+        groups.setdefault(run.but(seed=0).id if together or kind_of(run.kind).tiny else run.id, []).append(run)
     return list(groups.values())

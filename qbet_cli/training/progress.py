@@ -32,9 +32,7 @@ class Progress:
         point = {"epoch": np.full(len(learner.seeds), self.step // learner.epoch_steps)}
         point |= {"loss": self.losses.cpu().numpy() / (self.step % span or span)} | learner.validate()
         for name, values in point.items():
-            self.curves[name] = (
-                np.column_stack([self.curves[name], values]) if name in self.curves else values[:, None]
-            )
+            self.curves[name] = np.column_stack([self.curves[name], values]) if name in self.curves else values[:, None]
         self.losses = torch.zeros_like(self.losses)
         improved = torch.from_numpy(self.chosen() == self.curves["epoch"].shape[1] - 1).to(learner.device)
         for name, weight in learner.network.named_parameters():
@@ -62,9 +60,7 @@ class Progress:
         }
         for name, weight, state in self._weights():
             tensors[name] = weight[member]
-            tensors |= {
-                f"{name}:{key}": value[member] if value.ndim else value for key, value in state.items()
-            }
+            tensors |= {f"{name}:{key}": value[member] if value.ndim else value for key, value in state.items()}
         arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
         arrays |= {f"curve/{name}": values[member] for name, values in self.curves.items()}
         return arrays | {"step": np.array(self.step), "seconds": np.array(self.seconds)}
@@ -74,9 +70,7 @@ class Progress:
         arrays = {name: np.stack([each[name] for each in checkpoints]) for name in checkpoints[0]}
         self.step, self.seconds = int(arrays.pop("step")[0]), float(arrays.pop("seconds").mean())
         self.curves = {
-            name.removeprefix("curve/"): arrays.pop(name)
-            for name in list(arrays)
-            if name.startswith("curve/")
+            name.removeprefix("curve/"): arrays.pop(name) for name in list(arrays) if name.startswith("curve/")
         }
         tensors = {name: torch.from_numpy(array).to(self.learner.device) for name, array in arrays.items()}
         self.losses, self.best = tensors["losses"], {name: tensors[f"best/{name}"] for name in self.best}

@@ -25,9 +25,7 @@ def find_sweep(store: Store, task: str | None, name: str | None) -> Record:
     """The last complete sweep. A single configuration counts only if there is nothing larger."""
     sweeps = [sweep for sweep in store.sweeps(task) if sweep["complete"]]
     if store.damage:
-        raise DamagedError(
-            " ".join([*store.damage.values(), "Run its qbet screen again, or delete the file."])
-        )
+        raise DamagedError(" ".join([*store.damage.values(), "Run its qbet screen again, or delete the file."]))
     if not sweeps:
         what = f"qbet screen{f' task={task}' if task else ''} -m"
         raise QbetError(
@@ -35,11 +33,7 @@ def find_sweep(store: Store, task: str | None, name: str | None) -> Record:
         )
     if name is None:
         return ([sweep for sweep in sweeps if len(sweep["specs"]) > 1] or sweeps)[-1]
-    named = [
-        sweep
-        for sweep in sweeps
-        if name == sweep["name"] or (len(name) >= 4 and sweep["id"].startswith(name))
-    ]
+    named = [sweep for sweep in sweeps if name == sweep["name"] or (len(name) >= 4 and sweep["id"].startswith(name))]
     if not named:
         known = ", ".join(dict.fromkeys(sweep["name"] or sweep["id"] for sweep in sweeps))
         raise QbetError(f"There is no complete sweep from={name}. Choose from: {known}.")
@@ -53,14 +47,10 @@ def ranking(sweep: Record, filters: Mapping[str, list[Any]], defaults: Row, rank
     rows = [row for row in sweep_rows(sweep) if matches(row, filters)]
     if not rows:
         asked = " ".join(f"{key}={','.join(map(str, values))}" for key, values in filters.items())
-        raise QbetError(
-            f"No configuration of sweep {sweep['id']} has {asked}. Screen them first, or drop the filter."
-        )
+        raise QbetError(f"No configuration of sweep {sweep['id']} has {asked}. Screen them first, or drop the filter.")
     for key in (*PROBE, "seed", "backend", "shots"):
         circuits = key in ("backend", "shots")  # A classical model has neither.
-        judged = [
-            row for row in rows if row[key] is not None or key == "shots" if row["qubits"] or not circuits
-        ]
+        judged = [row for row in rows if row[key] is not None or key == "shots" if row["qubits"] or not circuits]
         if len(found := {row[key] for row in judged}) > 1:
             if defaults[key] not in found:
                 raise QbetError(
@@ -70,9 +60,7 @@ def ranking(sweep: Record, filters: Mapping[str, list[Any]], defaults: Row, rank
             rows = [row for row in rows if row["id"] not in others]
     rows = [row for row in rows if row.get(rank_by) is not None]
     if not rows:
-        raise QbetError(
-            f"Sweep {sweep['id']} has no {rank_by}. Run its qbet screen again with circuit_scores=true."
-        )
+        raise QbetError(f"Sweep {sweep['id']} has no {rank_by}. Run its qbet screen again with circuit_scores=true.")
     rows.sort(key=by_rank)
     if rank_by != "auc":
         rows.sort(key=lambda row: row[rank_by], reverse=RANKINGS[rank_by])
@@ -104,6 +92,4 @@ def choose(ranked: list[Pick], settings: Settings) -> list[Pick]:
     picks = [pick._replace(role="top") for pick in ranked[:top]]
     picks += [pick._replace(role="bottom") for pick in ranked[max(top, len(ranked) - settings.bottom_k) :]]
     picks = with_baselines(picks, ranked)
-    return picks + controls(
-        picks, ranked, DEFAULT_CONTROLS if settings.controls is None else settings.controls
-    )
+    return picks + controls(picks, ranked, DEFAULT_CONTROLS if settings.controls is None else settings.controls)

@@ -73,9 +73,7 @@ def chosen_model(store: Store, model: str | None, task: str | None, what: str) -
         if model and done:
             raise QbetError(f"model={model} is not a {what}. Choose another id from train.csv.")
         sought = f"finished model={model}" if model else f"trained {what}{f' of {task}' if task else ''}"
-        raise QbetError(
-            f"There is no {sought} in {store.root}. Train one, or name an id from train.csv with model=."
-        )
+        raise QbetError(f"There is no {sought} in {store.root}. Train one, or name an id from train.csv with model=.")
     last = max(usable, key=lambda each: each.record["written"]).run
     failed = {run.but(seed=0).id for run, status, _ in runs if status == "failed"}
     groups: dict[str, list[Trained]] = {}
@@ -84,9 +82,7 @@ def chosen_model(store: Store, model: str | None, task: str | None, what: str) -
             groups.setdefault(each.run.but(seed=0).id, []).append(each)
     best = max(groups, key=lambda key: (key not in failed, fmean(each.merit() for each in groups[key])))
     if best in failed and not model:
-        raise QbetError(
-            f"Every trained {what} has a failed seed, so none is the best. Name one with model=ID."
-        )
+        raise QbetError(f"Every trained {what} has a failed seed, so none is the best. Name one with model=ID.")
     return max(groups[best], key=Trained.merit)
 
 

@@ -39,9 +39,7 @@ def _data(point: Point) -> Dataset:
     if kind == "images":
         arrays = {"train_images": random.integers(256, size=(8192, 3, 32, 32), dtype=np.uint8)}
         arrays["train_labels"] = random.integers(10, size=8192)
-        return Dataset(
-            arrays, {"classes": [""] * 10, "shape": [3, 32, 32], "mean": [128.0] * 3, "std": [64.0] * 3}
-        )
+        return Dataset(arrays, {"classes": [""] * 10, "shape": [3, 32, 32], "mean": [128.0] * 3, "std": [64.0] * 3})
     if kind == "smiles":
         rows = np.pad(random.integers(1, 31, size=(8192, 22), dtype=np.int16), ((0, 0), (1, 1)))
         return Dataset({"train": rows}, {"vocabulary": [""] * 31, "positions": 23})

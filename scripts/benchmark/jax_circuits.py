@@ -5,7 +5,6 @@ products: a unitary is built once for all tokens, amplitude inputs stay real, an
 three changes of basis.
 """
 
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -31,9 +30,7 @@ class TensorCircuit:
     def _circuit(self, gates: tuple[Gate, ...], qubits: int, values: Array, **start: Any) -> Any:
         circuit = self.library.Circuit(qubits, **start)
         for name, wires, (_, place, factor) in gates:
-            getattr(circuit, name.lower())(
-                *wires, **({"theta": values[place] * factor} if name in ROTATIONS else {})
-            )
+            getattr(circuit, name.lower())(*wires, **({"theta": values[place] * factor} if name in ROTATIONS else {}))
         return circuit
 
     def state(self, gates: tuple[Gate, ...], qubits: int, values: Array, start: Array | None = None) -> Array:
@@ -96,9 +93,7 @@ def measure(circuit: Circuit, states: Array, unitary: Array) -> Array:
         for string in circuit.paulis:
             phase = (1j ** string.count("Y") * signs(size, _mask(string, "ZY"))).astype(np.complex64)
             shaped = psi.reshape(*psi.shape[:-1], *[2] * circuit.qubits)
-            flipped = jnp.flip(
-                shaped, [i - circuit.qubits for i, letter in enumerate(string) if letter in "XY"]
-            )
+            flipped = jnp.flip(shaped, [i - circuit.qubits for i, letter in enumerate(string) if letter in "XY"])
             outputs.append((flipped.reshape(psi.shape).conj() * psi * phase).real.sum(-1))
         return jnp.stack(outputs, -1)
     if len(circuit.paulis) == 1:  # Z on wire 0 needs only half of the amplitudes.

@@ -23,10 +23,7 @@ def linear(w: Weights, name: str, x: Array) -> Array:
 
 def _norm(w: Weights, name: str, x: Array) -> Array:
     centred = x - x.mean(-1, keepdims=True)
-    return (
-        centred * jax.lax.rsqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * w[f"{name}.gain"]
-        + w[f"{name}.bias"]
-    )
+    return centred * jax.lax.rsqrt((centred**2).mean(-1, keepdims=True) + 1e-5) * w[f"{name}.gain"] + w[f"{name}.bias"]
 
 
 class Transformer:
@@ -42,9 +39,7 @@ class Transformer:
 
     def _project(self, w: Weights, block: str, x: Array, rows: slice, unitaries: Array | None) -> list[Array]:
         if self.circuits is None:
-            return [
-                linear(w, f"{block}.attention.{role}", x[:, rows] if role == "query" else x) for role in ROLES
-            ]
+            return [linear(w, f"{block}.attention.{role}", x[:, rows] if role == "query" else x) for role in ROLES]
         (score, value), states = self.circuits, encode(self.library, self.circuits[0], x)
         pairs = zip((score, score, value), (states[:, rows], states, states), unitaries, strict=True)
         return [measure(*each) for each in pairs]
@@ -54,9 +49,7 @@ class Transformer:
         if self.circuits is None:
             return [None] * self.model.depth
         circuit = self.circuits[0]
-        angles = jnp.stack(
-            [w[f"trunk.blocks.{i}.attention.{role}"] for i in range(self.model.depth) for role in ROLES]
-        )
+        angles = jnp.stack([w[f"trunk.blocks.{i}.attention.{role}"] for i in range(self.model.depth) for role in ROLES])
         built = jax.vmap(lambda own: self.library.unitary(circuit.ansatz, circuit.qubits, own))(angles)
         return built.reshape(self.model.depth, 3, *built.shape[1:])
 
@@ -118,6 +111,4 @@ def xor_score(model: Model, library: Any, w: Weights, points: Array) -> Array:
     if model.architecture == "mlp":
         return jnp.tanh((w["w2"] @ jax.nn.sigmoid(w["w1"] @ points.T + w["b1"]) + w["b2"])[0] / 2)
     circuit = vqc_circuit(model)
-    return -measure(
-        circuit, encode(library, circuit, points), library.unitary(circuit.ansatz, 2, w["angles"])
-    )[:, 0]
+    return -measure(circuit, encode(library, circuit, points), library.unitary(circuit.ansatz, 2, w["angles"]))[:, 0]

@@ -19,10 +19,7 @@ from qbet_cli.complexity.lz76 import complexities, pack
 from qbet_cli.models.machine import device_for, prepare_process
 
 SIZES = [
-    *(
-        ("cifar10", each)
-        for each in ("", "width=16", "width=32", "width=128", "width=256", "patches=64", "depth=4")
-    ),
+    *(("cifar10", each) for each in ("", "width=16", "width=32", "width=128", "width=256", "patches=64", "depth=4")),
     *(("cifar10", each) for each in ("reps=6", "n_bits=7", "n_bits=10", "shots=1024")),
     ("cifar10", "qsam=v3 measurement=paulis width=256"),
     ("cifar10", "qsam=canonical width=256"),
@@ -42,9 +39,7 @@ def lz76() -> Iterator[str]:
         def theirs(rows: np.ndarray = few) -> list[int]:
             return [antropy.lziv_complexity(row) + antropy.lziv_complexity(row[::-1]) for row in rows]
 
-        np.testing.assert_array_equal(
-            np.multiply(theirs(), np.log2(length) / 2), complexities(packed, length)[:2000]
-        )
+        np.testing.assert_array_equal(np.multiply(theirs(), np.log2(length) / 2), complexities(packed, length)[:2000])
         peer = timed(theirs, 1) / len(few)
         ours = timed(lambda p=packed, n=length: complexities(p, n), 1) / len(bits)
         whole = timed(lambda b=bits: lz_complexity(b), 1) / len(bits)
@@ -78,10 +73,7 @@ def scaling() -> Iterator[str]:
     yield "| Task | Overrides | Screening, µs a trial | Training, ms a step |\n|---|---|---|---|"
     for task, overrides in SIZES:
         point, cells = point_of(task, overrides), []
-        for work, scale, skipped in (
-            ("screening", 1e6, ("patches",)),
-            ("training", 1e3, ("n_bits", "shots")),
-        ):
+        for work, scale, skipped in (("screening", 1e6, ("patches",)), ("training", 1e3, ("n_bits", "shots"))):
             job = (
                 None
                 if overrides.startswith(skipped)
@@ -115,4 +107,7 @@ def api() -> Iterator[str]:
     yield "| 100,000 trials of a 5-16-1 perceptron | Seconds |\n|---|---|"
     yield f"| A plain loop that rebuilds it, and scores nothing | {timed(plain_loop, 0.1):.2f} |"
     yield f"| `screen(make_model)` | {timed(lambda: screen(_mlp, trials=100_000), 0.1):.2f} |"
-    yield f"| `screen(make_model, init=torch.randn)` | {timed(lambda: screen(_mlp, trials=100_000, init=torch.randn), 1):.2f} |"
+    yield (
+        "| `screen(make_model, "
+        f"init=torch.randn)` | {timed(lambda: screen(_mlp, trials=100_000, init=torch.randn), 1):.2f} |"
+    )

@@ -37,9 +37,7 @@ def _measure(work: str, contender: str, cases: Sequence[tuple[str, str]]) -> dic
         job.run()
         cold = time.perf_counter() - began
         warm = timed(job.run, _SECONDS) / job.units
-        found[case] = Timing(
-            cold, warm, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, job.check()
-        )
+        found[case] = Timing(cold, warm, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, job.check())
     return found
 
 
@@ -66,22 +64,13 @@ def _dense_flop(work: str, task: str, model: Model) -> float:
     if not batch:
         return 0
     queries = tokens * (model.depth - 1) + read
-    projected = (
-        0 if model.has_circuit else queries + 2 * tokens * model.depth - 3 * tokens * (work == "screening")
-    )
-    return (
-        (6 if work == "training" else 2)
-        * batch
-        * model.width**2
-        * (2 * model.ffn_ratio * queries + projected)
-    )
+    projected = 0 if model.has_circuit else queries + 2 * tokens * model.depth - 3 * tokens * (work == "screening")
+    return (6 if work == "training" else 2) * batch * model.width**2 * (2 * model.ffn_ratio * queries + projected)
 
 
 def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[str]:
     """Lines of a Markdown table. Without a circuit, PennyLane's two peers are the other two, and are not rerun."""
-    cases = [
-        (task, variant) for task in tasks for variant in VARIANTS[task] if task != "xor" or work == "training"
-    ]
+    cases = [(task, variant) for task in tasks for variant in VARIANTS[task] if task != "xor" or work == "training"]
     models = {case: point_of(*case).model for case in cases}
     twins = {"pennylane_jit": "tensorcircuit", "torchlayer": "pytorch"}
     timings = {
@@ -98,9 +87,7 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
     for case in cases:
         row = {name: own[case] for name, own in timings.items() if case in own}
         for name, timing in row.items():
-            np.testing.assert_allclose(
-                timing.outputs, row["qbet"].outputs, atol=_TOLERANCE, err_msg=f"{name} {case}"
-            )
+            np.testing.assert_allclose(timing.outputs, row["qbet"].outputs, atol=_TOLERANCE, err_msg=f"{name} {case}")
         ratios[case] = min(timing.warm for name, timing in row.items() if name != "qbet") / row["qbet"].warm
         share = _dense_flop(work, case[0], models[case]) / row["qbet"].warm / rate
         cells = [
@@ -128,4 +115,7 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
             "qsam=v4": 6,
         }  # programs, each with 3 inits
         total = sum(count * (own[name].cold + 3e4 * own[name].warm) for name, count in hybrids.items())
-        yield f"From these rows, {peer} would take {total:.0f} s for the default CIFAR-10 sweep's 81 hybrids, with 27 compilations."
+        yield (
+            f"From these rows, {peer} would take {total:.0f} s for the default CIFAR-10 sweep's 81 "
+            "hybrids, with 27 compilations."
+        )

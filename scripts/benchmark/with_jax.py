@@ -46,15 +46,10 @@ def screening(point: Point, contender: str, device: torch.device) -> Work:
     @jax.jit  # On its own, or XLA fuses the generator into the products and repeats it.
     def draw(key: Array) -> Weights:
         keys = zip(drawn, jax.random.split(key, len(drawn)), strict=True)
-        return {
-            name: jax.random.uniform(own, fixed[name].shape, minval=-0.125, maxval=0.125)
-            for name, own in keys
-        }
+        return {name: jax.random.uniform(own, fixed[name].shape, minval=-0.125, maxval=0.125) for name, own in keys}
 
     key = jax.random.key(0)
-    return Work(
-        lambda: np.asarray(logits(fixed | draw(key))) > 0, count, lambda: np.asarray(logits(fixed))[:1]
-    )
+    return Work(lambda: np.asarray(logits(fixed | draw(key))) > 0, count, lambda: np.asarray(logits(fixed))[:1])
 
 
 def _descend(optimizer: Any, loss: Callable[..., Array], state: Any, *batch: Any) -> Any:
@@ -63,9 +58,7 @@ def _descend(optimizer: Any, loss: Callable[..., Array], state: Any, *batch: Any
     return optax.apply_updates(weights, updates), moments
 
 
-def _adversarial(
-    net: Transformer, options: Any, optimizer: Any, state: Any, atoms: Array, bonds: Array
-) -> Any:
+def _adversarial(net: Transformer, options: Any, optimizer: Any, state: Any, atoms: Array, bonds: Array) -> Any:
     """Five critic steps and a generator step. The fakes of the critic's steps come from one call."""
     generator, critic, key = state
     key, *keys = jax.random.split(key, 4)
@@ -92,22 +85,16 @@ def _adversarial(
             jnp.hstack([x.reshape(len(x), -1), y.reshape(len(y), -1) * 0.5**0.5])
             for x, y in (fake, [each[-1] for each in real])
         )
-        far, near = (
-            jnp.sqrt(jnp.maximum((a**2).sum(1)[:, None] + (c**2).sum(1) - 2 * a @ c.T, 1e-4)) for c in (b, a)
-        )
+        far, near = (jnp.sqrt(jnp.maximum((a**2).sum(1)[:, None] + (c**2).sum(1) - 2 * a @ c.T, 1e-4)) for c in (b, a))
         return (
-            options.spread * (2 * far.mean() - near.sum() / (len(a) * (len(a) - 1)))
-            - criticise(critic, *fake).mean()
+            options.spread * (2 * far.mean() - near.sum() / (len(a) * (len(a) - 1))) - criticise(critic, *fake).mean()
         )
 
     fake = [
-        each.reshape(*atoms.shape[:2], *each.shape[1:])
-        for each in fakes(generator[0], keys[0], atoms[..., 0].size)
+        each.reshape(*atoms.shape[:2], *each.shape[1:]) for each in fakes(generator[0], keys[0], atoms[..., 0].size)
     ]
     batches = real, fake, jax.random.uniform(keys[2], (*atoms.shape[:2], 1, 1))
-    critic, _ = jax.lax.scan(
-        lambda own, batch: (_descend(optimizer, critic_loss, own, *batch), None), critic, batches
-    )
+    critic, _ = jax.lax.scan(lambda own, batch: (_descend(optimizer, critic_loss, own, *batch), None), critic, batches)
     return _descend(optimizer, generator_loss, generator, critic[0]), critic, key
 
 
@@ -129,9 +116,7 @@ def training(point: Point, contender: str, device: torch.device) -> Work:
         )
     elif kind == "smiles":
         forward, batch = net.decode, [batch[0].astype(int)]
-        step = partial(
-            _descend, optimizer, lambda w, rows: entropy(net.decode(w, rows[:, :-1]), rows[:, 1:]).mean()
-        )
+        step = partial(_descend, optimizer, lambda w, rows: entropy(net.decode(w, rows[:, :-1]), rows[:, 1:]).mean())
     elif kind == "graphs":
         critic, turns = _weights(learner.critic, 0), point.options.critic_steps
         batch = [jnp.stack([each] * turns) for each in batch]

@@ -38,9 +38,7 @@ class TorchLayers(Runner):
             return found if len(found) > 1 else found[0]
 
         if circuit not in self.layers:
-            node = qml.QNode(
-                describe, qml.device("default.qubit", wires=circuit.qubits), diff_method="backprop"
-            )
+            node = qml.QNode(describe, qml.device("default.qubit", wires=circuit.qubits), diff_method="backprop")
             self.layers[circuit] = qml.qnn.TorchLayer(node, {"angles": circuit.angles})
         return self.layers[circuit]
 

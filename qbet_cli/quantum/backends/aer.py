@@ -35,22 +35,18 @@ class Aer(Sampler):
         result = simulator.run(built, shots=self.shots or 1, parameter_binds=binds).result()
         shares = np.zeros((len(values), circuit.outputs))
         for row, share in enumerate(shares):
-            data = result.data(row)
-            share += data.get("probabilities", 0)
-            for outcome, count in data.get("counts", {}).items():
-                share[int(outcome, 16)] = count / self.shots
+            if self.shots:
+                for outcome, count in result.data(row)["counts"].items():
+                    share[int(outcome, 16)] = count / self.shots
+            else:
+                share[:] = result.data(row)["probabilities"]
         return shares
 
-    def frequencies(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> list[np.ndarray]:
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
         def of_member(circuit: Circuit, own: Tensor, i: int) -> np.ndarray:
             batches = x[i, None].split(_BATCH, 1)
             return np.concatenate(
                 [self._run(circuit, rows, own[i, None], self.generator(i, len(x))) for rows in batches]
             )
 
-        return [
-            np.stack([of_member(*pair, i) for i in range(len(x))])
-            for pair in zip(circuits, angles, strict=True)
-        ]
+        return [np.stack([of_member(*pair, i) for i in range(len(x))]) for pair in zip(circuits, angles, strict=True)]

@@ -22,9 +22,7 @@ class Runner(ABC):
         return [out.unflatten(1, rows.shape[1:4]).movedim(2, -1) for out in outputs]
 
     @abstractmethod
-    def run_rows(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> Sequence[Rows]: ...
+    def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]: ...
 
     def reseed(self, stream: Stream) -> None:  # noqa: B027
         """Take the shots of each member from its own stream from here on."""

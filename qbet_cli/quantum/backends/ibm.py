@@ -39,11 +39,7 @@ def split(circuits: int, rows: int, shots: int) -> list[list[Piece]]:
 
 @cache
 def fake_device(name: str | None) -> Any:
-    devices = {
-        each.backend_name: each
-        for each in vars(fake_provider).values()
-        if getattr(each, "backend_name", None)
-    }
+    devices = {each.backend_name: each for each in vars(fake_provider).values() if getattr(each, "backend_name", None)}
     wanted = "fake_" + str(name).lower().removeprefix("fake").removesuffix("v2").strip("_")
     if wanted not in devices:
         raise QbetError(f"There is no backend.device={name}. Choose from: {', '.join(sorted(devices))}.")
@@ -114,9 +110,7 @@ class Device(Sampler):
     def _earlier(self, number: int) -> Any:
         """The job that an interrupted command sent. The tag finds it if that command died before it had the id."""
         record = self._stored(number)
-        if (
-            not record or record.get("failed") or self.spec.name == "ibm_fake"
-        ):  # Fake jobs die with their process.
+        if not record or record.get("failed") or self.spec.name == "ibm_fake":  # Fake jobs die with their process.
             return None
         if "id" in record:
             return self.service.job(record["id"])
@@ -138,8 +132,7 @@ class Device(Sampler):
         if self.spec.name == "ibm_fake":
             sampler.options.simulator.seed_simulator = seed
         pubs = [
-            (isa, bindings(circuit, isa, x, own)[rows])
-            for isa, (circuit, x, own, rows) in zip(isas, work, strict=True)
+            (isa, bindings(circuit, isa, x, own)[rows]) for isa, (circuit, x, own, rows) in zip(isas, work, strict=True)
         ]
         self._note(number, record)
         job = sampler.run(pubs, shots=self.shots)
@@ -157,16 +150,14 @@ class Device(Sampler):
         for i, result in enumerate(results):
             bits = result.join_data()  # (rows, shots, bytes), most significant byte first
             outcomes = bits.array.astype(np.int64) @ 256 ** np.arange(bits.array.shape[-1])[::-1]
-            counts[str(i)] = np.stack(
-                [np.bincount(row, minlength=2**bits.num_bits) for row in outcomes]
-            ).astype(np.int32)
+            counts[str(i)] = np.stack([np.bincount(row, minlength=2**bits.num_bits) for row in outcomes]).astype(
+                np.int32
+            )
         if self.log:
             self.log.folder.save_arrays(f"counts-{number}", counts)
         return counts
 
-    def frequencies(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> list[np.ndarray]:
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
         assert self.shots
         jobs = dict(enumerate(split(len(circuits), x.shape[0] * x.shape[1], self.shots), self.jobs))
         self.jobs += len(jobs)

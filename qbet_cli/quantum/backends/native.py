@@ -33,9 +33,7 @@ class Native(Runner):
 
 
 class NativeShots(Sampler):
-    def frequencies(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> list[np.ndarray]:
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
         assert self.shots
         shares = []
         for exact in Native().run_rows(circuits, x, angles):

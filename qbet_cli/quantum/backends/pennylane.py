@@ -41,9 +41,7 @@ def _run(circuit: Circuit, x: Tensor, angles: Tensor, shots: int | None = None, 
     if circuit.amplitude:  # PennyLane's own normalising gives NaN at 0 and a wrong gradient at norm 1.
         rows = torch.nn.functional.pad(normalised(rows), (0, 2**circuit.qubits - circuit.inputs))
     device = qml.device("default.qubit", wires=circuit.qubits, seed=seed)
-    node = qml.QNode(
-        describe, device, interface="torch", shots=shots, diff_method=None if shots else "backprop"
-    )
+    node = qml.QNode(describe, device, interface="torch", shots=shots, diff_method=None if shots else "backprop")
     return torch.cat([each.reshape(len(x), -1) for each in node(rows, angles.cpu().double())], 1)
 
 
@@ -56,12 +54,8 @@ class PennyLane(Runner):
 
 
 class PennyLaneShots(Sampler):
-    def frequencies(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> list[np.ndarray]:
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
         return [
-            np.stack(
-                [_run(circuit, x[i], own[i], self.shots, self.generator(i, len(x))) for i in range(len(x))]
-            )
+            np.stack([_run(circuit, x[i], own[i], self.shots, self.generator(i, len(x))) for i in range(len(x))])
             for circuit, own in zip(circuits, angles, strict=True)
         ]

@@ -29,9 +29,7 @@ class Sampler(Runner):
         return self._generators[member * len(self._generators) // members]
 
     @abstractmethod
-    def frequencies(
-        self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]
-    ) -> list[np.ndarray]:
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
         """For circuits that give probabilities, each outcome's share: (members, rows, outcomes)."""
 
     def estimate(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[Rows]:
@@ -59,9 +57,7 @@ class _Shifted(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Rows) -> tuple[Tensor | None, ...]:
         if ctx.needs_input_grad[2]:
-            raise QbetError(
-                "Measured circuits give no gradient for their inputs. Use backend=native without shots."
-            )
+            raise QbetError("Measured circuits give no gradient for their inputs. Use backend=native without shots.")
         sampler, circuit, x, angles = ctx.work
         members, count = angles.shape
         step = torch.eye(count, device=angles.device) * (math.pi / 2)

@@ -31,9 +31,7 @@ def _graphs(molecules: Molecules) -> Dataset:
         for first, second, kind in graph.bonds:
             bonds[row, first, second] = bonds[row, second, first] = kind
     return Dataset(
-        {"atoms": atoms, "bonds": bonds},
-        {"elements": elements, "nodes": nodes},
-        kept={"known": fingerprints(kept)},
+        {"atoms": atoms, "bonds": bonds}, {"elements": elements, "nodes": nodes}, kept={"known": fingerprints(kept)}
     )
 
 
@@ -43,6 +41,4 @@ def load(options: Options, path: str | None) -> Dataset:
 
 def graph_of(atoms: np.ndarray, bonds: np.ndarray, elements: list[int]) -> Graph:
     upper = np.triu(bonds, 1)
-    return Graph(
-        [elements[kind] for kind in atoms], [(i, j, int(upper[i, j])) for i, j in np.argwhere(upper).tolist()]
-    )
+    return Graph([elements[kind] for kind in atoms], [(i, j, int(upper[i, j])) for i, j in np.argwhere(upper).tolist()])

@@ -25,9 +25,7 @@ Graphs = tuple[Tensor, Tensor]  # atoms (members, batch, nodes, types), bonds (â
 _CHUNK = 1024
 
 
-def _draw(
-    generator: nn.Module, stream: Stream, name: str, batch: int, drop: Drop = None
-) -> tuple[Graphs, Graphs]:
+def _draw(generator: nn.Module, stream: Stream, name: str, batch: int, drop: Drop = None) -> tuple[Graphs, Graphs]:
     """Logits for fresh noise, and Gumbel noise for them: the largest of their sum is a categorical sample."""
     assert isinstance(generator, Generator)
     positions = generator.trunk.positions
@@ -106,26 +104,19 @@ class Learner(BaseLearner):
         logits, noise = _draw(self.network, Stream(self.seeds, number), name, batch, self.dropout(number))
         soft = []
         for a, b in zip(logits, noise, strict=True):  # Softmax is slow along a short last axis.
-            soft.append(
-                ((a + b) / self.options.temperature).movedim(-1, 1).softmax(1).movedim(1, -1).contiguous()
-            )
+            soft.append(((a + b) / self.options.temperature).movedim(-1, 1).softmax(1).movedim(1, -1).contiguous())
         return self._graphs(*soft)
 
     def _train_critic(self, number: int, turn: int, real: Graphs, fake: Sequence[Tensor]) -> None:
         batch = real[0].shape[1]
         share = self.uniform(f"between {turn}", number, batch, 1, 1)
         between = [
-            torch.lerp(a, b, t).requires_grad_()
-            for a, b, t in zip(real, fake, (share, share[..., None]), strict=True)
+            torch.lerp(a, b, t).requires_grad_() for a, b, t in zip(real, fake, (share, share[..., None]), strict=True)
         ]
         slopes = torch.autograd.grad(self.critic(*between).sum(), between, create_graph=True)
         steepness = (torch.stack([each.square().flatten(2).sum(2) for each in slopes]).sum(0) + 1e-12).sqrt()
-        of_real, of_fake = self.critic(*(torch.cat(pair, 1) for pair in zip(real, fake, strict=True))).chunk(
-            2, 1
-        )
-        self.descend(
-            (of_fake - of_real + self.options.penalty * (steepness - 1).square()).mean(1), number, "critic"
-        )
+        of_real, of_fake = self.critic(*(torch.cat(pair, 1) for pair in zip(real, fake, strict=True))).chunk(2, 1)
+        self.descend((of_fake - of_real + self.options.penalty * (steepness - 1).square()).mean(1), number, "critic")
 
     def step(self, number: int) -> Tensor:
         turns = self.options.critic_steps
@@ -140,9 +131,7 @@ class Learner(BaseLearner):
         return self.descend(loss, number)
 
     def validate(self) -> Arrays:
-        drawn = sample(
-            self.network, self.dataset.facts, self.seeds, "validation", self.options.validation_samples
-        )
+        drawn = sample(self.network, self.dataset.facts, self.seeds, "validation", self.options.validation_samples)
         metrics, _ = summarise(drawn, self.dataset.kept["known"])
         return {f"val_{name}": metrics[name] for name in ("f1", "validity", "uniqueness")}
 
@@ -152,8 +141,6 @@ class Learner(BaseLearner):
 
     def assess(self, examples: int) -> Assessment:
         logits, noise = _draw(self.network, Stream(self.seeds), "assessment", examples)
-        validity = metrics_of(_judged(logits, noise, self.dataset.facts)[0], self.dataset.kept["known"])[
-            "validity"
-        ]
+        validity = metrics_of(_judged(logits, noise, self.dataset.facts)[0], self.dataset.kept["known"])["validity"]
         chances = [each[0].softmax(-1).flatten(1).cpu().numpy() for each in logits]
         return Assessment(np.concatenate(chances, 1), validity)

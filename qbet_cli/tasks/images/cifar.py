@@ -16,29 +16,15 @@ from PIL import Image
 
 from qbet_cli.config.specs import digest
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks.dataset import (
-    Dataset,
-    cache_folder,
-    cached,
-    check_size,
-    contents_digest,
-    download,
-    existing,
-)
+from qbet_cli.tasks.dataset import Dataset, cache_folder, cached, check_size, contents_digest, download, existing
 
 Labelled = tuple[np.ndarray, np.ndarray]  # images (count, channels, height, width) and their labels
 
 CLASSES = ["airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"]
 _HUB = "https://huggingface.co/datasets/uoft-cs/cifar10/resolve/0b2714987fa478483af9968de7c934580d0bb9a2/plain_text"
 PARQUET = (
-    (
-        f"{_HUB}/train-00000-of-00001.parquet",
-        "8428b53a88a11ac374111006708df51469e315a22ac6d66470afd9c78d2ae883",
-    ),
-    (
-        f"{_HUB}/test-00000-of-00001.parquet",
-        "841389e6f2d64f28bf17310e430aebac20ec3ba611a3c5e231dc93c645ce84de",
-    ),
+    (f"{_HUB}/train-00000-of-00001.parquet", "8428b53a88a11ac374111006708df51469e315a22ac6d66470afd9c78d2ae883"),
+    (f"{_HUB}/test-00000-of-00001.parquet", "841389e6f2d64f28bf17310e430aebac20ec3ba611a3c5e231dc93c645ce84de"),
 )
 ARCHIVE = (
     "https://www.cs.toronto.edu/~kriz/cifar-10-binary.tar.gz",
@@ -47,9 +33,7 @@ ARCHIVE = (
 _BATCHES = [*(f"data_batch_{i}" for i in range(1, 6)), "test_batch"]
 _BATCH_NAME = re.compile(rf"({'|'.join(_BATCHES)})(\.bin)?")
 _RECORD, _FULL_BATCH = 1 + 3 * 32 * 32, 10_000
-_FORMS = (
-    "the binary folder or archive, a folder with the train and test Parquet files, or torchvision's folder"
-)
+_FORMS = "the binary folder or archive, a folder with the train and test Parquet files, or torchvision's folder"
 
 
 class _Inert:
@@ -74,9 +58,7 @@ class _BatchUnpickler(pickle.Unpickler):
 def _batch(name: str, contents: bytes) -> Labelled:
     if name.endswith(".bin"):
         if not contents or len(contents) % _RECORD:
-            raise QbetError(
-                f"{name} is truncated: {len(contents):,} bytes are not whole records. Fetch it again."
-            )
+            raise QbetError(f"{name} is truncated: {len(contents):,} bytes are not whole records. Fetch it again.")
         records = np.frombuffer(contents, np.uint8).reshape(-1, _RECORD)
         return records[:, 1:].reshape(-1, 3, 32, 32), records[:, 0]
     try:
@@ -85,9 +67,7 @@ def _batch(name: str, contents: bytes) -> Labelled:
         labels = np.array(batch["labels"], np.int64)
         return np.frombuffer(batch["data"].state[-1], np.uint8).reshape(len(labels), 3, 32, 32), labels
     except Exception as error:
-        raise QbetError(
-            f"{name} is truncated, or is not a CIFAR-10 batch ({error}). Fetch it again."
-        ) from error
+        raise QbetError(f"{name} is truncated, or is not a CIFAR-10 batch ({error}). Fetch it again.") from error
 
 
 def _from_archive(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -114,13 +94,8 @@ def _from_batches(where: Path, files: dict[str, bytes]) -> tuple[Labelled, Label
     most = max(len(labels) for _, labels in train)
     for name, (_, labels) in zip(_BATCHES, batches if most == _FULL_BATCH else train, strict=False):
         if len(labels) < most:
-            raise QbetError(
-                f"{name}{suffix} is truncated: {len(labels):,} images, not {most:,}. Fetch it again."
-            )
-    return (
-        np.concatenate([images for images, _ in train]),
-        np.concatenate([labels for _, labels in train]),
-    ), test
+            raise QbetError(f"{name}{suffix} is truncated: {len(labels):,} images, not {most:,}. Fetch it again.")
+    return (np.concatenate([images for images, _ in train]), np.concatenate([labels for _, labels in train])), test
 
 
 def _parquet(path: Path) -> Labelled:
@@ -130,14 +105,10 @@ def _parquet(path: Path) -> Labelled:
             table = pyarrow.parquet.read_table(path, columns=["img", "label"])
             images = np.empty((len(table), 3, 32, 32), np.uint8)
             for row, cell in enumerate(table["img"].to_pylist()):
-                images[row] = np.moveaxis(
-                    Image.open(io.BytesIO(cell["bytes"]), formats=["PNG"]).convert("RGB"), 2, 0
-                )
+                images[row] = np.moveaxis(Image.open(io.BytesIO(cell["bytes"]), formats=["PNG"]).convert("RGB"), 2, 0)
         except (pyarrow.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
             cause = str(error).partition("\n")[0]
-            raise QbetError(
-                f"{path} is truncated, or is not CIFAR-10's Parquet ({cause}). Fetch it again."
-            ) from error
+            raise QbetError(f"{path} is truncated, or is not CIFAR-10's Parquet ({cause}). Fetch it again.") from error
         return Dataset({"images": images, "labels": table["label"].to_numpy()}, {})
 
     arrays = cached(cache_folder() / f"cifar10-{digest(contents_digest(path))}.npz", decode).arrays
@@ -148,10 +119,7 @@ def _read(path: Path) -> tuple[Labelled, Labelled]:
     if path.is_file() and path.suffix != ".parquet" and not _BATCH_NAME.fullmatch(path.name):
         return _from_batches(path, dict(_from_archive(path)))
     root = path if path.is_dir() else path.parent
-    for folder in (
-        root,
-        *(root / name for name in ("cifar-10-batches-bin", "cifar-10-batches-py", "plain_text")),
-    ):
+    for folder in (root, *(root / name for name in ("cifar-10-batches-bin", "cifar-10-batches-py", "plain_text"))):
         if batches := [each for each in folder.glob("*_batch*") if _BATCH_NAME.fullmatch(each.name)]:
             check_size(folder, sum(each.stat().st_size for each in batches))
             return _from_batches(folder, {each.name: each.read_bytes() for each in batches})

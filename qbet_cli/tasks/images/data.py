@@ -37,8 +37,7 @@ def _moments(images: np.ndarray) -> dict[str, list[float]]:
     levels, means, stds = np.arange(256), [], []
     for channel in range(images.shape[1]):
         counts = sum(
-            np.bincount(images[i : i + 1024, channel].ravel(), minlength=256)
-            for i in range(0, len(images), 1024)
+            np.bincount(images[i : i + 1024, channel].ravel(), minlength=256) for i in range(0, len(images), 1024)
         )
         means.append(round(float(np.average(levels, weights=counts)), 4))
         stds.append(round(math.sqrt(np.average((levels - means[-1]) ** 2, weights=counts)), 4) or 1.0)
@@ -60,9 +59,7 @@ def load(options: Options, path: str | None) -> Dataset:
         raise QbetError(f"{path} has too few images to hold out validation and test sets. Add more.")
     shape = list(test[0].shape[1:])
     if shape[1] % math.isqrt(options.patches):
-        raise QbetError(
-            f"patches={options.patches} do not tile a {shape[1]} x {shape[2]} image. Change patches."
-        )
+        raise QbetError(f"patches={options.patches} do not tile a {shape[1]} x {shape[2]} image. Change patches.")
     arrays = {
         f"{name}_{part}": array
         for name, pair in splits.items()
@@ -70,6 +67,4 @@ def load(options: Options, path: str | None) -> Dataset:
     }
     sizes = [len(labels) for _, labels in splits.values()]
     summary = f"{sizes[0]:,} training, {sizes[1]:,} validation and {sizes[2]:,} test images of {len(classes)} classes."
-    return Dataset(
-        arrays, {"classes": classes, "shape": shape} | _moments(splits["train"][0]), [summary, *notes]
-    )
+    return Dataset(arrays, {"classes": classes, "shape": shape} | _moments(splits["train"][0]), [summary, *notes])

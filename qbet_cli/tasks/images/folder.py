@@ -33,9 +33,7 @@ def _pixels(path: Path, size: int) -> np.ndarray:
 
 def _classes(folder: Path, size: int, skipped: list[str]) -> dict[str, list[np.ndarray]]:
     files = {
-        name: [
-            each for each in sorted(inner.rglob("*")) if each.is_file() and _visible(each.relative_to(inner))
-        ]
+        name: [each for each in sorted(inner.rglob("*")) if each.is_file() and _visible(each.relative_to(inner))]
         for name, inner in _subfolders(folder).items()
     }
     check_size(f"{folder}, at image_size={size},", sum(map(len, files.values())) * 3 * size**2)
@@ -59,21 +57,15 @@ def read_folder(path: str | None, size: int) -> tuple[list[Labelled], list[str],
     inside = {name.lower(): folder for name, folder in _subfolders(root).items()}
     split = "train" in inside and "test" in inside
     if not split and "train" in inside and _subfolders(inside["train"]):
-        raise QbetError(
-            f"{root} has train/ but no test/. Pass its train/ folder, or name the held-out one test/."
-        )
+        raise QbetError(f"{root} has train/ but no test/. Pass its train/ folder, or name the held-out one test/.")
     skipped: list[str] = []
-    sets = [
-        _classes(folder, size, skipped) for folder in ([inside["train"], inside["test"]] if split else [root])
-    ]
+    sets = [_classes(folder, size, skipped) for folder in ([inside["train"], inside["test"]] if split else [root])]
     classes = list(sets[0])
     if len(classes) < 2 or not sets[-1]:
         raise QbetError(f"{root} has images of fewer than 2 classes. {_LAYOUT}")
     if unseen := [name for name in sets[-1] if name not in classes]:
         raise QbetError(f"test/ has classes that train/ lacks: {', '.join(unseen)}. Make their names agree.")
-    notes = [f"  {len(skipped):,} files left out, not readable images: {', '.join(skipped[:8])}"] * bool(
-        skipped
-    )
+    notes = [f"  {len(skipped):,} files left out, not readable images: {', '.join(skipped[:8])}"] * bool(skipped)
     if split and (unused := [inside[name].name for name in inside if name not in ("train", "test")]):
         notes.append(f"  Not used, since validation is held out of train/: {', '.join(unused)}")
     labelled = [

@@ -29,9 +29,7 @@ class Learner(BaseLearner):
     @staticmethod
     def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
         mean, std = torch.tensor(facts["mean"]), torch.tensor(facts["std"])
-        return Encoder(
-            run.model, runner, run.options["patches"], facts["shape"], mean, std, len(facts["classes"])
-        )
+        return Encoder(run.model, runner, run.options["patches"], facts["shape"], mean, std, len(facts["classes"]))
 
     def step(self, number: int) -> Tensor:
         rows = self.batch(number, len(self.data["train_labels"]))
@@ -45,10 +43,7 @@ class Learner(BaseLearner):
         return torch.cat([self.network(self.for_all(chunk)) for chunk in images.split(256)], 1)
 
     def _measure(self, split: str) -> Arrays:
-        logits, labels = (
-            self._logits(self.data[f"{split}_images"]),
-            self.for_all(self.data[f"{split}_labels"]),
-        )
+        logits, labels = (self._logits(self.data[f"{split}_images"]), self.for_all(self.data[f"{split}_labels"]))
         accuracy = 100 * (logits.argmax(2) == labels).cpu().numpy().mean(1)
         return {f"{split}_accuracy": accuracy, f"{split}_loss": _losses(logits, labels).cpu().numpy().mean(1)}
 

@@ -44,11 +44,7 @@ def judge_string(text: str) -> Verdict:
 def judge_graph(graph: Graph) -> Verdict:
     """Padding without bonds is no atom; padding with a bond is a dummy atom."""
     molecule, bonded = Chem.RWMol(), {atom for bond in graph.bonds for atom in bond[:2]}
-    place = {
-        i: molecule.AddAtom(Chem.Atom(number))
-        for i, number in enumerate(graph.atoms)
-        if number or i in bonded
-    }
+    place = {i: molecule.AddAtom(Chem.Atom(number)) for i, number in enumerate(graph.atoms) if number or i in bonded}
     for first, second, kind in graph.bonds:
         molecule.AddBond(place[first], place[second], BONDS[kind])
     if Chem.SanitizeMol(molecule, catchErrors=True):

@@ -19,7 +19,5 @@ def draw(stored: Stored) -> list[Exhibit]:
     axes = figure.add_axes((0, 0, 1, 1))
     axes.imshow(image, interpolation="none")
     axes.set_axis_off()
-    caption = (
-        f"The first distinct valid samples of {run['label']}, seed {run['seed']}, the best run on validation."
-    )
+    caption = f"The first distinct valid samples of {run['label']}, seed {run['seed']}, the best run on validation."
     return [Exhibit("molecules", caption, figure)]

@@ -16,9 +16,7 @@ def distinct(verdicts: Sequence[Verdict]) -> list[str]:
 
 
 def novel(molecules: list[str], known: np.ndarray) -> list[str]:
-    return [
-        each for each, old in zip(molecules, np.isin(fingerprints(molecules), known), strict=True) if not old
-    ]
+    return [each for each, old in zip(molecules, np.isin(fingerprints(molecules), known), strict=True) if not old]
 
 
 def metrics_of(verdicts: Sequence[Verdict], known: np.ndarray) -> dict[str, float]:

@@ -66,29 +66,18 @@ class Molecules:
         return sorted(self.lines)
 
 
-def prepared(
-    options: Spec, keys: tuple[str, ...], path: str | None, make: Callable[[Molecules], Dataset]
-) -> Dataset:
+def prepared(options: Spec, keys: tuple[str, ...], path: str | None, make: Callable[[Molecules], Dataset]) -> Dataset:
     """`make`'s data set for a file, or for QM9, cached by the file's contents and the options in `keys`."""
     source, settings = existing(path) if path else download(*QM9), options.plain()
     if source.is_dir():
         raise QbetError(f"{source} is a folder. Pass a CSV, TSV, .smi or text file of SMILES as data=.")
-    key = [
-        contents_digest(source),
-        make.__module__,
-        [settings.get(key) for key in keys],
-        NUMERICS,
-        rdkit.__version__,
-    ]
+    key = [contents_digest(source), make.__module__, [settings.get(key) for key in keys], NUMERICS, rdkit.__version__]
     listing = cache_folder() / f"molecules-{digest(key)}.txt"
 
     def prepare() -> Dataset:
         molecules = Molecules(source, settings.get("column"))
         data = make(molecules)
-        data.notes = [
-            f"{len(molecules.lines):,} molecules from {molecules.rows:,} rows.",
-            *molecules.account(),
-        ]
+        data.notes = [f"{len(molecules.lines):,} molecules from {molecules.rows:,} rows.", *molecules.account()]
         if any(len(lines) > _SHOWN for lines in molecules.remarks.values()):
             listed = sorted((line, remark) for remark, lines in molecules.remarks.items() for line in lines)
             write_text(listing, "".join(f"line {line}: {remark}\n" for line, remark in listed))

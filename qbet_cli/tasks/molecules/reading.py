@@ -45,9 +45,7 @@ def _rows(lines: list[str], separator: str, start: int = 0, strict: bool = False
             number = start + reader.line_num + 1
     except csv.Error as error:
         if strict:
-            raise QbetError(
-                f"Line {number} of the data has an unmatched quotation mark ({error}). Mend it."
-            ) from error
+            raise QbetError(f"Line {number} of the data has an unmatched quotation mark ({error}). Mend it.") from error
 
 
 def _smiles(cells: list[str], column: int) -> str:
@@ -63,9 +61,7 @@ def _header(path: Path, lines: list[str], wanted: str | None) -> tuple[int, str,
             names = [cell.strip(" \t#\xa0").lower() for cell in cells]
             columns = [i for i, name in enumerate(names) if name == (wanted or "smiles").lower()]
             if not columns and not wanted:
-                columns = [
-                    i for i, name in enumerate(names) if re.fullmatch(r"[\w ().-]*smiles[\w ().-]*", name)
-                ]
+                columns = [i for i, name in enumerate(names) if re.fullmatch(r"[\w ().-]*smiles[\w ().-]*", name)]
             below = [cells for _, cells in islice(_rows(lines, separator, line), 20)] if columns else []
             for column in columns:
                 verdicts = for_each(judge_string, [_smiles(row, column) for row in below], 1)
@@ -86,9 +82,7 @@ def read_smiles(path: Path, column: str | None = None) -> list[tuple[int, str]]:
     lines = _lines(path)
     if header := _header(path, lines, column):
         line, separator, index = header
-        return [
-            (number, _smiles(cells, index)) for number, cells in _rows(lines, separator, line, strict=True)
-        ]
+        return [(number, _smiles(cells, index)) for number, cells in _rows(lines, separator, line, strict=True)]
     if column:
         raise QbetError(f"{path} has no column {column} with SMILES in it. Check column=.")
     texts = ((number, line.strip()) for number, line in enumerate(lines, 1) if line.strip(' \t\n,;"'))

@@ -27,8 +27,6 @@ def load(options: Options, path: str | None) -> Dataset:
             row[1 : 1 + len(each)] = [numbers[token] for token in each]
         train, val = hold_out(len(kept), options.validation_share)
         facts = {"vocabulary": vocabulary, "positions": length + 1}
-        return Dataset(
-            {"train": rows[train], "val": rows[val]}, facts, kept={"known": fingerprints(kept)[train]}
-        )
+        return Dataset({"train": rows[train], "val": rows[val]}, facts, kept={"known": fingerprints(kept)[train]})
 
     return prepared(options, ("column", "validation_share"), path, encode)

@@ -86,9 +86,7 @@ class Learner(BaseLearner):
 
     @torch.no_grad()
     def validate(self) -> Arrays:
-        totals, tokens = zip(
-            *(self._loss(self.for_all(chunk)) for chunk in self.data["val"].split(256)), strict=True
-        )
+        totals, tokens = zip(*(self._loss(self.for_all(chunk)) for chunk in self.data["val"].split(256)), strict=True)
         return {"val_loss": (torch.stack(totals).double().sum(0) / torch.stack(tokens).sum(0)).cpu().numpy()}
 
     def finish(self) -> tuple[Arrays, Arrays]:
@@ -96,9 +94,7 @@ class Learner(BaseLearner):
         return summarise(drawn, self.dataset.kept["known"])
 
     def assess(self, examples: int) -> Assessment:
-        spread = self.data["val"][:: max(1, len(self.data["val"]) // examples)][
-            :examples
-        ]  # The rows are sorted.
+        spread = self.data["val"][:: max(1, len(self.data["val"]) // examples)][:examples]  # The rows are sorted.
         logits, targets, counted = self._predict(self.for_all(spread))
         right = (logits.argmax(3) == targets)[counted].cpu().numpy()
         return Assessment(logits[counted].softmax(1).cpu().numpy(), 100 * float(right.mean()))

@@ -17,16 +17,12 @@ def _tables(study: Study) -> Iterator[Exhibit]:
     if circuits:
         yield Exhibit("circuits", "The variational circuits (Table 3).", circuits)
     rows = [{"model": name} | mean_and_sd(runs, list(KIND.metrics)) for name, runs in main.items()]
-    yield Exhibit(
-        "performance", f"Performance on {where} (Table 4). Seeds that did not learn are in the mean.", rows
-    )
+    yield Exhibit("performance", f"Performance on {where} (Table 4). Seeds that did not learn are in the mean.", rows)
     rows = [
         {"model": name, "parameters": runs[0]["parameters"]} | mean_and_sd(main[name], ["seconds"])
         for name, runs in study.done(study.main).items()
     ]
-    yield Exhibit(
-        "cost", "Size and training time (Table 5). Seeds train together; each is given its share.", rows
-    )
+    yield Exhibit("cost", "Size and training time (Table 5). Seeds train together; each is given its share.", rows)
     if len(study.settings) > 1:
         rows = [
             {"data": study.title(setting), "model": name} | mean_and_sd(runs, ["test_accuracy", "test_loss"])

@@ -35,10 +35,7 @@ class Learner(BaseLearner):
         self.epoch_steps = self.batches(len(self.data["train_labels"]))
         self.curve_every = max(1, run.recipe.epochs // 125)
         self.splits = {
-            split: (
-                self.for_all(self.data[f"{split}_points"]).contiguous(),
-                2 * self.data[f"{split}_labels"] - 1,
-            )
+            split: (self.for_all(self.data[f"{split}_points"]).contiguous(), 2 * self.data[f"{split}_labels"] - 1)
             for split in ("train", "test")
         }
 
@@ -73,10 +70,7 @@ class Learner(BaseLearner):
         points, signs = self.splits["train"]
         losses = [
             cross_entropy(
-                torch.func.functional_call(
-                    self.network, {"angles": row}, points[:1].expand(len(row), -1, -1)
-                ),
-                signs,
+                torch.func.functional_call(self.network, {"angles": row}, points[:1].expand(len(row), -1, -1)), signs
             )
             for row in moved.split(SLICE_SIDE)
         ]

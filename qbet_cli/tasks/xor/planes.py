@@ -33,10 +33,7 @@ def _map(axes: Any, values: np.ndarray, title: str, **style: Any) -> Any:
     axes.set_title(fill(literal(title), 30), fontsize=8)
     axes.set(xticks=[0, 1], yticks=[0, 1])
     return axes.imshow(
-        values,
-        origin="lower",
-        extent=(*PLANE, *PLANE),
-        **(style or {"cmap": "RdBu_r", "vmin": -1, "vmax": 1}),
+        values, origin="lower", extent=(*PLANE, *PLANE), **(style or {"cmap": "RdBu_r", "vmin": -1, "vmax": 1})
     )
 
 
@@ -64,9 +61,7 @@ def data_and_surfaces(study: Study) -> Iterator[Exhibit]:
             fontsize=8,
         )
         if surface.min() < 0 < surface.max():
-            panel.contour(
-                surface, [0], extent=(*PLANE, *PLANE), colors="black", linestyles="dashed", linewidths=0.7
-            )
+            panel.contour(surface, [0], extent=(*PLANE, *PLANE), colors="black", linestyles="dashed", linewidths=0.7)
         _points(panel, study.stored.data(runs[0]), 3)
     for panel in axes.flat[len(shown) :]:
         panel.remove()
@@ -86,9 +81,7 @@ def loss_slices(study: Study) -> Iterator[Exhibit]:
     top, extent = max(each.max() for each in slices.values()), (-SLICE_RADIUS, SLICE_RADIUS) * 2
     for panel, (name, values) in zip(axes[0], slices.items(), strict=True):
         image = panel.imshow(values, origin="lower", extent=extent, vmin=0, vmax=top)
-        panel.set(
-            title=literal(name), xlabel="change in wire 0's first RY", ylabel="change in wire 1's first RY"
-        )
+        panel.set(title=literal(name), xlabel="change in wire 0's first RY", ylabel="change in wire 1's first RY")
     figure.colorbar(image, ax=axes, label="training cross-entropy")
     yield Exhibit("loss_slices", "The loss around the first seed's trained angles (Fig. 15).", figure)
 
@@ -102,13 +95,8 @@ def deviations(stored: Stored) -> Iterator[Exhibit]:
         gap = abs(outputs["backend"] - outputs["exact"])
         figure.colorbar(_map(axes[2], gap, "absolute difference", cmap="magma", vmin=0), shrink=0.8)
         names = {"shots": "shot noise alone", "backend": record["backend"]["name"]}
-        for name, label, colour in (
-            ("exact", "exact", COLOURS[0]),
-            ("backend", names["backend"], COLOURS[1]),
-        ):
-            axes[3].hist(
-                outputs[name].ravel(), np.linspace(-1, 1, 26), histtype="step", color=colour, label=label
-            )
+        for name, label, colour in (("exact", "exact", COLOURS[0]), ("backend", names["backend"], COLOURS[1])):
+            axes[3].hist(outputs[name].ravel(), np.linspace(-1, 1, 26), histtype="step", color=colour, label=label)
         axes[3].set(xlabel=_SCORE, ylabel="grid points")
         axes[3].legend()
         names = {name: label for name, label in names.items() if name in outputs}

@@ -19,9 +19,7 @@ class Study:
         self.stored = stored
         apart = varying(stored.runs, [*Recipe.model_fields, "init_std", "definitions", "backend", "numerics"])
         self._rare = [
-            key
-            for key in ("points", "test_share", "data_seed")
-            if len({run[key] for run in stored.runs} - {None}) > 1
+            key for key in ("points", "test_share", "data_seed") if len({run[key] for run in stored.runs} - {None}) > 1
         ]
         self.settings: dict[Setting, dict[str, list[Row]]] = {}
         self.colours: dict[str, str] = {}
@@ -37,9 +35,7 @@ class Study:
         ):
             name = " ".join([run["label"], *(f"{key}={run[key]}" for key in apart if run[key] is not None)])
             self.settings.setdefault(tuple(run[key] for key in KEYS), {}).setdefault(name, []).append(run)
-        self.settings = dict(
-            sorted(self.settings.items(), key=lambda pair: [value or 0 for value in pair[0]])
-        )
+        self.settings = dict(sorted(self.settings.items(), key=lambda pair: [value or 0 for value in pair[0]]))
         names = sorted(
             {name: 0 for models in self.settings.values() for name in models}, key=self._spread, reverse=True
         )
@@ -51,8 +47,7 @@ class Study:
 
     def done(self, setting: Setting) -> dict[str, list[Row]]:
         finished = {
-            name: [run for run in runs if run["status"] == "done"]
-            for name, runs in self.settings[setting].items()
+            name: [run for run in runs if run["status"] == "done"] for name, runs in self.settings[setting].items()
         }
         return {name: runs for name, runs in finished.items() if runs}
 
@@ -62,10 +57,7 @@ class Study:
         return max(
             found,
             default=None,
-            key=lambda s: (
-                sum(_CENTRE.get(k) == v for k, v in zip(KEYS, s, strict=True) if v),
-                len(self.done(s)),
-            ),
+            key=lambda s: (sum(_CENTRE.get(k) == v for k, v in zip(KEYS, s, strict=True) if v), len(self.done(s))),
         )
 
     def along(self, centre: Setting | None, key: str) -> Iterator[tuple[float, Setting]]:

@@ -26,9 +26,7 @@ def _lines(points: Iterable[tuple[str, Any, list[Row]]]) -> Lines:
 
 def _across(study: Study, centre: Setting | None, key: str) -> Lines:
     return _lines(
-        (name, x, runs)
-        for x, setting in study.along(centre, key)
-        for name, runs in study.done(setting).items()
+        (name, x, runs) for x, setting in study.along(centre, key) for name, runs in study.done(setting).items()
     )
 
 
@@ -36,19 +34,9 @@ def _plot(axes: Any, study: Study, lines: Lines, metric: str, label: str) -> Non
     for i, (name, line) in enumerate(lines.items()):
         values = [[run[metric] for run in runs] for runs in line.values()]
         sds = [np.std(each, ddof=1) if len(each) > 1 else 0 for each in values]
-        style = {
-            "color": study.colours.get(name, COLOURS[i % len(COLOURS)]),
-            "marker": "osD^v"[i % 5],
-            "markersize": 4,
-        }
+        style = {"color": study.colours.get(name, COLOURS[i % len(COLOURS)]), "marker": "osD^v"[i % 5], "markersize": 4}
         axes.errorbar(
-            list(line),
-            [np.mean(each) for each in values],
-            sds,
-            label=literal(name),
-            capsize=2,
-            linewidth=1,
-            **style,
+            list(line), [np.mean(each) for each in values], sds, label=literal(name), capsize=2, linewidth=1, **style
         )
     axes.set(xlabel=label, ylabel=KIND.metrics[metric])
     axes.legend()
@@ -65,9 +53,7 @@ def _learning(study: Study) -> Exhibit:
         for panel, metric in zip(pair, ("loss", "accuracy"), strict=True):
             for split, colour in zip(("train", "test"), COLOURS, strict=False):
                 values = np.stack([each[f"curve/{split}_{metric}"] for each in curves], 1)
-                panel.plot(curves[0]["curve/epoch"], values, color=colour, linewidth=0.7, alpha=0.7)[
-                    0
-                ].set_label(split)
+                panel.plot(curves[0]["curve/epoch"], values, color=colour, linewidth=0.7, alpha=0.7)[0].set_label(split)
         pair[0].set_title(fill(literal(name), 28), fontsize=8)
         pair[0].set_ylim(bottom=0)
         pair[1].set(xlabel="epoch", ylim=(0, 103))
@@ -76,9 +62,7 @@ def _learning(study: Study) -> Exhibit:
     for row, panel in enumerate(axes[:, 0]):
         panel.set_ylabel("accuracy (%)" if row % 2 else "cross-entropy")
     axes[0, 0].legend()
-    return Exhibit(
-        "learning", f"Learning curves of every seed on {study.title(study.main)} (Fig. 8).", figure
-    )
+    return Exhibit("learning", f"Learning curves of every seed on {study.title(study.main)} (Fig. 8).", figure)
 
 
 def _robustness(study: Study) -> Iterator[Exhibit]:
@@ -102,12 +86,8 @@ def _robustness(study: Study) -> Iterator[Exhibit]:
 def _seeds_and_width(study: Study) -> Iterator[Exhibit]:
     main = study.done(study.main)
     widest = max(map(len, main.values()))
-    seeds = _lines(
-        (name, run["seed"], [run]) for name, runs in main.items() if len(runs) == widest for run in runs
-    )
-    widths = _lines(
-        (name.replace(f" h={runs[0]['width']}", ""), runs[0]["width"], runs) for name, runs in main.items()
-    )
+    seeds = _lines((name, run["seed"], [run]) for name, runs in main.items() if len(runs) == widest for run in runs)
+    widths = _lines((name.replace(f" h={runs[0]['width']}", ""), runs[0]["width"], runs) for name, runs in main.items())
     for name, lines, label, caption in (
         ("seeds", seeds, "seed", "Sensitivity to the initial weights (Fig. 10)."),
         ("width", widths, "hidden units", "The perceptron's width: mean ± sd over seeds (Fig. 14)."),
@@ -130,18 +110,14 @@ def _threshold(study: Study) -> Iterator[Exhibit]:
         curves = [study.stored.arrays(run) for run in runs]
         low, median, high = np.percentile([each["curve/test_loss"] for each in curves], [25, 50, 75], axis=0)
         axes[0].plot(curves[0]["curve/epoch"], median, color=study.colours[name], label=literal(name))
-        axes[0].fill_between(
-            curves[0]["curve/epoch"], low, high, color=study.colours[name], alpha=0.2, linewidth=0
-        )
+        axes[0].fill_between(curves[0]["curve/epoch"], low, high, color=study.colours[name], alpha=0.2, linewidth=0)
     axes[0].set(xscale="log", xlabel="epoch", ylabel=KIND.metrics["test_loss"], title=study.title(centre))
     axes[0].xaxis.set_minor_locator(NullLocator())
     axes[0].legend()
     for panel, metric in zip(axes[1:], _BOTH, strict=False):
         _plot(panel, study, lines, metric, "threshold")
     yield Exhibit(
-        "threshold",
-        "Data set C: the median loss with its quartiles, and mean ± sd by threshold (Fig. 17).",
-        figure,
+        "threshold", "Data set C: the median loss with its quartiles, and mean ± sd by threshold (Fig. 17).", figure
     )
 
 

@@ -1,0 +1,2 @@
+file: parts.py
+function: ladder

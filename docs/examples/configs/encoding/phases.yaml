@@ -1,0 +1,4 @@
+file: parts.py
+function: phases
+options:
+  scale: 0.5

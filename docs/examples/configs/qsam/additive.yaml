@@ -1,0 +1,4 @@
+file: parts.py
+function: Additive
+options:
+  hidden: 8

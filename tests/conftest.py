@@ -1,0 +1,67 @@
+import os
+import shlex
+import subprocess
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from qbet_cli.commands.main import main
+from qbet_cli.training import jobs
+
+hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test has its own working folder and cache, and none can download."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("QBET_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("QBET_CONFIG_DIR", str(tmp_path / "configs"))
+    nowhere = ("file:///nowhere", "0" * 64)
+    monkeypatch.setattr("qbet_cli.tasks.images.cifar.PARQUET", (nowhere, nowhere))
+    monkeypatch.setattr("qbet_cli.tasks.images.cifar.ARCHIVE", nowhere)
+    monkeypatch.setattr("qbet_cli.tasks.molecules.prepare.QM9", nowhere)
+
+
+@pytest.fixture
+def qbet(capsys):
+    """Runs the command's entry point in this process, checks its exit status, and returns its output."""
+
+    def run(line, status=0):
+        jobs._load.cache_clear()
+        found = main(shlex.split(line))
+        output = "".join(capsys.readouterr())
+        assert found == status, output
+        return output
+
+    return run
+
+
+@pytest.fixture
+def program():
+    """Starts the installed program."""
+
+    def start(line, **environment):
+        arguments = [Path(sys.executable).with_name("qbet"), *shlex.split(line)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(arguments, text=True, env=os.environ | environment, **pipes)
+
+    return start
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A folder, and its address on a loopback server."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder))
+    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    yield folder, f"http://127.0.0.1:{server.server_port}"
+    server.shutdown()
+    server.server_close()
