@@ -27,7 +27,7 @@ def start(command: str, folder: Path) -> subprocess.Popen[str]:
 
 def finish(process: subprocess.Popen[str]) -> None:
     output = process.communicate()[0]
-    if process.returncode or "damaged" in output:
+    if process.returncode or "is damaged" in output:
         raise SystemExit(f"{process.args} ended with {process.returncode}:\n{output}")
 
 

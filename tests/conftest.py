@@ -11,6 +11,7 @@ import hypothesis
 import pytest
 
 from qbet_cli.commands.main import main
+from qbet_cli.config import plugins
 from qbet_cli.training import jobs
 
 hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
@@ -35,6 +36,7 @@ def qbet(capsys):
 
     def run(line, status=0):
         jobs._load.cache_clear()
+        plugins._module.cache_clear()
         found = main(shlex.split(line))
         output = "".join(capsys.readouterr())
         assert found == status, output

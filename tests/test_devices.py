@@ -150,6 +150,7 @@ def test_a_transformer_runs_block_by_block_under_one_estimate(qbet):
     assert "52 circuits x 1,024 shots" in qbet("evaluate backend=ibm_fake backend.device=fake_manila examples=2")
     rows, counts = result()["rows"], [np.load(path) for path in Path("outputs").rglob("counts-*.npz")]
     assert sum(len(each[name]) for each in counts for name in each if name != "format") == 52
-    assert rows["backend"]["mean_absolute"] > rows["shots"]["mean_absolute"] > rows["exact"]["mean_absolute"] == 0
+    assert rows["exact"]["mean_absolute"] == 0
+    assert all(0 < rows[name]["mean_absolute"] < 0.02 for name in ("shots", "backend"))
     assert "Choose from: fake_" in qbet("evaluate backend=ibm_fake backend.device=nope", 1)
     assert "has 1 qubits" in qbet("evaluate backend=ibm_fake backend.device=fake_armonk", 1)

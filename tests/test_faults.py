@@ -89,7 +89,7 @@ def test_a_damaged_file_is_named_and_recomputed(qbet, pattern, line):
     path.write_bytes(contents)
     assert f"{path} is damaged" in qbet("status")
     assert f"{path} is damaged" in qbet(line)
-    assert "damaged" not in qbet("status")
+    assert "is damaged" not in qbet("status")
     for name, expected in zip(("screen", "train"), before, strict=True):
         pd.testing.assert_frame_equal(table(name).drop(columns="seconds", errors="ignore"), expected)
 

@@ -182,7 +182,7 @@ def test_sampling_follows_the_model():
 @pytest.mark.parametrize(
     ("task", "recipe"),
     [
-        ("qm9_smiles", "width=16 epochs=150 warmup=10"),
+        ("qm9_smiles", "qsam=v1 measurement=paulis width=16 epochs=200 warmup=10"),
         ("qm9_graph", "epochs=2 epoch_steps=20 critic_steps=1 validation_samples=200"),
     ],
 )

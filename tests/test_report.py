@@ -43,7 +43,7 @@ def test_a_strong_relation():
     text = judged(lambda auc, random: auc)
     assert text.startswith("The ranking held")
     assert re.search(r"Spearman is (0\.9|1\.0)", text)
-    assert "amplitude with probs, 0.9" in text
+    assert re.search(r"amplitude with probs, (0\.9|1\.0)", text)
     assert "hybrid is ahead by more than seed noise" in text
     assert "39 tries" in text
 

@@ -87,7 +87,7 @@ def test_racing_drops_the_clearly_worse(qbet):
     qbet(f"{line} output_dir=full")
     raced, full = table("screen"), table("screen", folder="full")
     assert raced.id[:2].tolist() == full.id[:2].tolist()
-    assert raced.trials.sum() < 0.6 * full.trials.sum()
+    assert raced.query("qsam == 'canonical'").trials.tolist() == [500, 500]
     qbet(f"{line} trials={raced.trials.min()} output_dir=full")
     assert raced.set_index("id").exp.to_dict() == table("screen", folder="full").set_index("id").exp.to_dict()
     assert "race=2" in qbet("report") + Path("outputs/report/index.html").read_text()

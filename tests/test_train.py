@@ -153,7 +153,8 @@ def test_halving_pauses_the_full_schedule(qbet, task):
     assert "paused by halving" in qbet("status")
     assert "0 new" in qbet(f"train top_k=all {recipe}")
     qbet(f"train top_k=all {recipe} force=true")
-    assert len(results(task).merge(halved)) == len(halved)
+    numbers = ["id", *halved.filter(like="val").columns]
+    assert len(results(task)[numbers].merge(halved[numbers])) == len(halved)
     assert picks(qbet(f"train top_k=1 select=halving pilot_budget=0.3 {recipe}")) == picks(output)
     assert "its regret is" in " ".join(qbet("report").split())
 

@@ -45,7 +45,8 @@ def test_the_main_comparison(qbet):
         "vqc L=2 (1024 shots)": 12,
     }
     assert by.test_accuracy.min()["vqc L=2"] == by.test_accuracy.min()["vqc L=2 (1024 shots)"] == 100
-    assert by.test_accuracy.median()["mlp h=4"] == 100
+    assert by.train_accuracy.min()["mlp h=4"] == by.test_accuracy.max()["mlp h=4"] == 100
+    assert by.test_accuracy.min()["mlp h=4"] >= 98.75  # A quarter of all seeds miss one outlying point.
     assert by.test_loss.mean()["vqc L=1"] == pytest.approx(np.log(2), abs=0.01)
     assert by.test_mse.mean()["vqc L=2"] == pytest.approx(0.0185, abs=0.001)
 

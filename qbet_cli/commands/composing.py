@@ -93,7 +93,7 @@ def with_overrides(base: Values, overrides: Values) -> Values:
     values = copy.deepcopy(base)
     for key, value in sorted(overrides.items(), key=lambda pair: "." in pair[0]):
         *path, last = key.split(".")
-        node = values
+        node: Any = values
         for step in path:
             node = node.setdefault(step, {}) if step == "options" else node.get(step)
             if not isinstance(node, dict):

@@ -50,7 +50,9 @@ class _Worker:
 class Launcher:
     def __init__(self, request: Request, settings: Settings, store: Store) -> None:
         self.settings, self.store = settings, store
-        choices = {group: request.given(group) for group in ("task", "experiment") if group in request.axes}
+        choices: dict[str, Any] = {
+            group: request.given(group) for group in ("task", "experiment") if group in request.axes
+        }
         self.overrides = [*group_overrides(choices), *request.hydra]
         with composed(self.overrides) as config:
             self.name = config.hydra.runtime.choices["hydra/launcher"]

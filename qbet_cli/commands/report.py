@@ -57,9 +57,8 @@ def run(request: Request) -> int:
         )
         raise QbetError(" ".join([*store.damage.values(), f"No result in {store.root} {advice}"]))
     for each in tasks:
-        say(
-            f"{each.task}: {counted(len({row['id'] for row in each.screen_rows}), 'screened configuration')} and {counted(len(each.runs), 'run')} stored."
-        )
+        screened = counted(len({row["id"] for row in each.screen_rows}), "screened configuration")
+        say(f"{each.task}: {screened} and {counted(len(each.runs), 'run')} stored.")
     if settings.dry_run:
         return 0
 

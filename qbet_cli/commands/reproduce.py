@@ -68,7 +68,7 @@ def run(request: Request) -> int:
     if settings.dry_run:
         return 0
 
-    rows, failures = [], {}
+    rows, failures = [], dict[str, str]()
     for sweep, then in zip(sweeps, swept, strict=True):
         scores = screen.execute(sweep, launch, settings.force)["scores"]
         failures |= screen.failures_of(sweep)
@@ -76,9 +76,11 @@ def run(request: Request) -> int:
             found = _differences(then["scores"].get(Screening(**old).id, {}), scores.get(spec.id, {}))
             rows += [(spec.id, spec.label, *each) for each in found]
     training.execute(store, left, launch)
-    for (spec, _), then in zip(wanted, trained, strict=True):
-        metrics = (store.run(spec).record("result") or {}).get("metrics", {})
-        rows += [(spec.id, f"{spec.label}, seed {spec.seed}", *each) for each in _differences(then["metrics"], metrics)]
+    for (again, _), then in zip(wanted, trained, strict=True):
+        metrics = (store.run(again).record("result") or {}).get("metrics", {})
+        rows += [
+            (again.id, f"{again.label}, seed {again.seed}", *each) for each in _differences(then["metrics"], metrics)
+        ]
     for picks in manifest["picks"]:
         if picks["task"] in {each.run.task for each in wanted}:
             record = {key: picks[key] for key in ("sweep", "rank_by", "runs", "picks")}

@@ -123,9 +123,9 @@ class Request:
         return name if "task" in self.axes or name != by_default else None
 
     def _grids(self, spaces: tuple[str, ...]) -> Iterator[Axes]:
-        outer = {key: self.axes[key] for key in ("task", "experiment") if key in self.axes}
+        outer: Axes = {key: self.axes[key] for key in ("task", "experiment") if key in self.axes}
         for choice in _combinations(outer):
-            base, axes = self._values(choice), {}
+            base, axes = self._values(choice), Axes()
             for space in spaces if self.multirun or base["multirun"] else ():
                 axes |= _flattened(base[space])
             yield axes | self.axes | {key: [value] for key, value in choice.items()}

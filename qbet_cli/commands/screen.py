@@ -5,12 +5,24 @@ from typing import TYPE_CHECKING
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say, say_damage, say_failures, say_skipped, show_table
 from qbet_cli.config.settings import MOSTLY_CONSTANT, Point
-from qbet_cli.store.columns import BACKEND, PROBE, by_rank, described, grouped
+from qbet_cli.store.columns import BACKEND, PROBE, Row, by_rank, described, grouped
 from qbet_cli.store.results import Record, Store
 
 if TYPE_CHECKING:
     from qbet_cli.commands.launching import Launcher
     from qbet_cli.screening.sweep import Sweep
+
+
+def _scores(row: Row) -> list[object]:
+    return [
+        f"{row['auc']:.2f} ± {row['auc_se']:.2f}",
+        "=" * row["ties_leader"],
+        f"{row['exp']:.4f}",
+        f"{row['constant']:.1%}",
+        None if row["auc_nonconstant"] is None else f"{row['auc_nonconstant']:.2f}",
+        row["attention_params"],
+        row["total_params"],
+    ]
 
 
 def _show(record: Record) -> None:
@@ -22,15 +34,23 @@ def _show(record: Record) -> None:
         say(f"\n{record['task']}: {described(rows, (*PROBE, *BACKEND, 'seed'))}")
         sizes = [key for key in ("width", "depth") if record["kind"] != "xor" and len({row[key] for row in rows}) > 1]
         sizes += ["trials"] * bool(record["race"])
-        show_table(
-            ["#", "id", "configuration", *sizes, "AUC", "tie", "EXP", "constant", "AUC if not", "attention", "total"],
-            (
-                [rank, row["id"], row["label"], *(row[key] for key in sizes), f"{row['auc']:.2f} ± {row['auc_se']:.2f}",
-                 "=" * row["ties_leader"], f"{row['exp']:.4f}", f"{row['constant']:.1%}",
-                 row["auc_nonconstant"] and f"{row['auc_nonconstant']:.2f}", row["attention_params"], row["total_params"]]
-                for rank, row in enumerate(rows, 1)
-            ),
-        )  # fmt: skip
+        headers = [
+            "#",
+            "id",
+            "configuration",
+            *sizes,
+            "AUC",
+            "tie",
+            "EXP",
+            "constant",
+            "AUC if not",
+            "attention",
+            "total",
+        ]
+        cells = (
+            [rank, row["id"], row["label"], *map(row.get, sizes), *_scores(row)] for rank, row in enumerate(rows, 1)
+        )
+        show_table(headers, cells)
         if flagged := sum(row["constant"] > MOSTLY_CONSTANT for row in rows):
             say(
                 f"{flagged} are over {MOSTLY_CONSTANT:.0%} constant: their AUC is high because they ignore their input."

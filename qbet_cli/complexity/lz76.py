@@ -70,8 +70,9 @@ def words_of(packed: np.ndarray) -> np.ndarray:
 def is_constant(packed: np.ndarray, length: int) -> np.ndarray:
     words, ones = words_of(packed), words_of(pack(np.ones((1, length), bool)))
     constant = (words[:, 0] == 0) | (words[:, 0] == ones[0, 0])
-    likely = np.flatnonzero(constant) if words.shape[1] > 1 else []
-    constant[likely] = (words[likely] == 0).all(1) | (words[likely] == ones).all(1)
+    if words.shape[1] > 1:
+        likely = words[constant]
+        constant[constant] = (likely == 0).all(1) | (likely == ones).all(1)
     return constant
 
 

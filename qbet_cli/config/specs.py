@@ -49,9 +49,9 @@ class Model(Spec):
     """One point of the design space. What does not apply to it is None."""
 
     architecture: Architecture
-    width: int | None = Field(None, ge=1, le=limits.MAX_WIDTH)
-    depth: int | None = Field(None, ge=1, le=limits.MAX_DEPTH)
-    ffn_ratio: int | None = Field(None, ge=1, le=16)
+    width: int | None = Field(default=None, ge=1, le=limits.MAX_WIDTH)
+    depth: int | None = Field(default=None, ge=1, le=limits.MAX_DEPTH)
+    ffn_ratio: int | None = Field(default=None, ge=1, le=16)
     activation: Literal["sigmoid", "tanh"] | None = None
     init_std: Positive | None = None
     qsam: str | None = None  # a label: the fields below define the attention
@@ -62,7 +62,7 @@ class Model(Spec):
     scores: Literal["dot", "gaussian"] | None = None
     measurement: Literal["probs", "paulis", "z"] | None = None
     ansatz: Part | None = None
-    reps: int | None = Field(None, ge=0, le=limits.MAX_REPS)
+    reps: int | None = Field(default=None, ge=0, le=limits.MAX_REPS)
     init: Part | None = None
     ablate: Ablation | None = None
 
@@ -101,19 +101,19 @@ class Probe(Spec):
 
 class Backend(Spec):
     name: Literal["native", "pennylane", "aer", "ibm_fake", "ibm"] = "native"
-    shots: int | None = Field(None, ge=1, le=limits.MAX_SHOTS)
+    shots: int | None = Field(default=None, ge=1, le=limits.MAX_SHOTS)
     device: str | None = None
-    optimization_level: int | None = Field(None, ge=0, le=3)
+    optimization_level: int | None = Field(default=None, ge=0, le=3)
 
     @property
     def label(self) -> str:
-        return " ".join(filter(None, (self.name, self.device, self.shots and f"{self.shots} shots")))
+        return " ".join(filter(None, (self.name, self.device, f"{self.shots} shots" if self.shots else None)))
 
 
 class Recipe(Spec):
     epochs: Count
     lr: Positive
-    batch_size: int | None = Field(None, ge=1, le=limits.MAX_BATCH)
+    batch_size: int | None = Field(default=None, ge=1, le=limits.MAX_BATCH)
     optimizer: Literal["adam", "sgd"]
     betas: tuple[Annotated[float, Field(ge=0, lt=1)], Annotated[float, Field(ge=0, lt=1)]]
     weight_decay: float = Field(ge=0)

@@ -6,16 +6,15 @@ from torch import Tensor
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.kernels.tiles import Tokens
 from qbet_cli.models import ops
-from qbet_cli.models.weights import Constant, Drawn, Normal, Prior, Uniform
+from qbet_cli.models.weights import Constant, Drawn, Normal, Uniform
 
 
 class Linear(Drawn):
-    def __init__(self, inputs: int, outputs: int, bias: bool = True, priors: tuple[Prior, Prior] | None = None) -> None:
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
-        default = Uniform(-(inputs**-0.5), inputs**-0.5)
-        weights, biases = priors or (default, default)
-        self.weight = self.declare("weight", weights, outputs, inputs)
-        self.bias = self.declare("bias", biases, outputs) if bias else None
+        prior = Uniform(-(inputs**-0.5), inputs**-0.5)
+        self.weight = self.declare("weight", prior, outputs, inputs)
+        self.bias = self.declare("bias", prior, outputs) if bias else None
 
     def forward(self, x: Tokens) -> Tokens:
         return ops.linear(x, self.weight, self.bias)

@@ -42,7 +42,7 @@ def circuit_scores(model: Model, seed: int) -> dict[str, float]:
     """KL and entanglement of the value ansatz on |0…0⟩, and the variance of d⟨Z_0⟩/dθ in the query circuit."""
     query, value = attention_circuits(model) if model.encoding else (vqc_circuit(model),) * 2
     cost = replace(query, paulis=pauli_strings("z0", query.qubits, 1))
-    fidelities, entanglements, gradients = [], [], []
+    fidelities, entanglements, gradients = [], [], list[torch.Tensor]()
     chunk = max(1, _AMPLITUDES >> value.qubits)
     for start in range(0, DRAWS, chunk):
         stream = Stream(seed, np.arange(start, min(start + chunk, DRAWS)))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from itertools import islice
 
 import numpy as np
 import torch
@@ -88,22 +89,33 @@ def _batched(
                 raise QbetError(f"init= was asked for shape {shape} of {name}, and gave {tuple(drawn.shape)}.")
             weights[name] = drawn[: trials - start].to(like)
         with torch.no_grad():
-            try:
-                logits = torch.vmap(forward, randomness="different")(weights) if batches else None
-            except Exception:  # Some layers, such as TorchLayer, cannot be batched. A real fault shows below.
-                logits, batches = None, False
+            looped = (_one_trial(model, inputs, weights, trial) for trial in range(min(block, trials - start)))
+            first = list(islice(looped, 2))
+            logits = _if_it_agrees(forward, weights, torch.stack(first)) if batches else None
             if logits is None:
-                logits = torch.stack(
-                    [_looped(model, each, weights, inputs) for each in range(min(block, trials - start))]
-                )
+                logits, batches = torch.stack([*first, *looped]), False
         yield logits
 
 
-def _looped(model: nn.Module, trial: int, weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
-    """Copies in place, since TorchLayer keeps its own references to its parameters."""
+def _one_trial(model: nn.Module, inputs: Tensor, weights: dict[str, Tensor], trial: int) -> Tensor:
     for name, parameter in model.named_parameters():
         parameter.copy_(weights[name][trial])
     return model(_inputs_for(model, inputs)).reshape(len(inputs))
+
+
+def _if_it_agrees(forward: Callable[..., Tensor], weights: dict[str, Tensor], first: Tensor) -> Tensor | None:
+    """All trials in one call, checked against the first ones run singly.
+
+    Some layers cannot be batched. Others, such as TorchLayer, keep their own references to their
+    parameters, and would silently ignore the batched ones.
+    """
+    try:
+        logits = torch.vmap(forward)(weights)
+    except Exception:
+        return None
+    return (
+        logits if torch.allclose(logits[: len(first)], first, rtol=1e-3, atol=1e-5 * first.abs().max().item()) else None
+    )
 
 
 def screen(
@@ -123,13 +135,13 @@ def screen(
     drawn at a time as `init((trials, *shape))`: `init=torch.randn`, or a sampler for each parameter's name.
     A bit is 1 where the logit is above `threshold`. `input_values` are what a 0 and a 1 are given as.
     """
-    for name, value, low, high in (
+    for name, value, least, most in (
         ("n_bits", n_bits, 2, MAX_BITS),
         ("trials", trials, 2, MAX_TRIALS),
         ("seed", seed, 0, 2**32 - 1),
     ):
-        if not isinstance(value, int | np.integer) or not low <= value <= high:
-            raise QbetError(f"{name}={value!r}: it should be a whole number from {low} to {high:,}.")
+        if not isinstance(value, int | np.integer) or not least <= value <= most:
+            raise QbetError(f"{name}={value!r}: it should be a whole number from {least} to {most:,}.")
     if len(input_values) != 2 or input_values[0] == input_values[1]:
         raise QbetError(f"input_values={input_values!r}: it should be two different numbers.")
     inputs = torch.tensor([float(each) for each in input_values])[bit_strings(n_bits)]

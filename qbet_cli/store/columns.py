@@ -50,9 +50,9 @@ def grouped(rows: Iterable[Row], keys: Sequence[str]) -> list[list[Row]]:
         settings.setdefault(tuple(row.get(key) for key in keys), []).append(row)
     groups = []
     for members in settings.values():
-        backends = [tuple(row[key] for key in BACKEND) if row["qubits"] else None for row in members]
-        for backend in [each for each in dict.fromkeys(backends) if each] or [None]:
-            groups.append([row for row, own in zip(members, backends, strict=True) if own in (backend, None)])
+        backends = [tuple(row[key] for key in BACKEND) if row["qubits"] else () for row in members]
+        for backend in [each for each in dict.fromkeys(backends) if each] or [()]:
+            groups.append([row for row, own in zip(members, backends, strict=True) if own in (backend, ())])
     return groups
 
 

@@ -31,7 +31,7 @@ def halve(
 ) -> Record:
     """Run the rounds on one seed of each candidate, through `pilot`, and record who was kept."""
     kind, rounds = kind_of(runs[0].kind), schedule(len(runs), keep, budget)
-    alive, history, spent = list(runs), [], {}
+    alive, history, spent = list(runs), [], dict[str, float]()
     for entrants, share in rounds:
         pilot(alive := alive[:entrants], share)
         results = {run.id: record for run in alive if (record := store.run(run).record(pilot_name(share)))}

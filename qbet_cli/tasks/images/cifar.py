@@ -105,7 +105,8 @@ def _parquet(path: Path) -> Labelled:
             table = pyarrow.parquet.read_table(path, columns=["img", "label"])
             images = np.empty((len(table), 3, 32, 32), np.uint8)
             for row, cell in enumerate(table["img"].to_pylist()):
-                images[row] = np.moveaxis(Image.open(io.BytesIO(cell["bytes"]), formats=["PNG"]).convert("RGB"), 2, 0)
+                image = Image.open(io.BytesIO(cell["bytes"]), formats=["PNG"])
+                images[row] = np.asarray(image.convert("RGB")).transpose(2, 0, 1)
         except (pyarrow.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
             cause = str(error).partition("\n")[0]
             raise QbetError(f"{path} is truncated, or is not CIFAR-10's Parquet ({cause}). Fetch it again.") from error

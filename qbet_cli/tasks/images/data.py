@@ -25,7 +25,7 @@ def _digits(path: str | None) -> Labelled:
 
 def _ordered(images: np.ndarray, labels: np.ndarray) -> Labelled:
     """By content, so that file names and the order of records change no split."""
-    order = np.lexsort((labels, [zlib.crc32(image.tobytes()) for image in images]))
+    order = np.lexsort((labels, np.array([zlib.crc32(image.tobytes()) for image in images])))
     return images[order], labels[order].astype(np.int64)
 
 
