@@ -80,6 +80,7 @@ def test_every_config_composes(group):
         ("screen trials=many", "trials=many: it should be a valid integer"),
         ("screen trials=true", "trials=True"),
         ("screen n_bits=11", "n_bits=11: it should be less than or equal to 10"),
+        ("screen n_bits=10 trials=9000000", "the limit is 2,097,152"),
         ("screen reps=-1 -m", "reps=-1"),
         ("screen qsam=v1,v2", "Add -m"),
         ("screen encoding=angle", "needs 64 qubits, and the limit is 16"),

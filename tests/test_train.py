@@ -112,7 +112,7 @@ def test_an_ensemble_trains_each_seed_as_if_alone(qbet, monkeypatch, task):
     write_molecules()
     line = f"train task={task} {TASKS[task]}"
     qbet(f"{line} seed=1 seeds=1 output_dir=alone")
-    monkeypatch.setattr("qbet_cli.commands.training.ensembles", lambda runs, together: [runs])
+    monkeypatch.setattr("qbet_cli.commands.trainer.ensembles", lambda runs, together: [runs])
     qbet(f"{line} seeds=2")
     (path,) = Path("alone").glob("*/train/*/weights.npz")
     alone, together = np.load(path), np.load(Path("outputs", *path.parts[1:]))
@@ -161,7 +161,9 @@ def test_halving_pauses_the_full_schedule(qbet, task):
 
 def test_ablations(qbet):
     qbet("train width=8 epochs=2 lr=0.01 seeds=2")
-    assert "6 runs of 3 configurations: 2 stored" in qbet("train ablate=all")
+    assert "6 runs of 3 configurations: 2 stored" in qbet("train ablate=frozen,unentangled")
+    assert "0 new" in qbet("train ablate=all qsam=v1")
+    assert "no trained hybrid with qsam=v2" in qbet("train ablate=all qsam=v2", 1)
     rows = table("train").fillna({"ablate": "none"}).query("seed == 0").set_index("ablate")
     assert set(rows.lr) == {0.01}
     attention = {name: load_model(key).network.trunk.blocks[0].attention for name, key in rows.id.items()}

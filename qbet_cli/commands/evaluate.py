@@ -1,17 +1,17 @@
 """qbet evaluate"""
 
 import sys
+from contextlib import suppress
 from functools import cache
 
-from qbet_cli.commands.picking import recipes_for
+from qbet_cli.commands.picking import named_model, recipes_for
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say, show_table
 from qbet_cli.config.settings import Point
 from qbet_cli.errors import QbetError
 from qbet_cli.quantum.backends import check_installed
-from qbet_cli.store.results import Store
 from qbet_cli.training.evaluation import Evaluation
-from qbet_cli.training.trained import Trained, chosen_model
+from qbet_cli.training.trained import Trained
 
 _EXAMPLES, _SLOW_EXAMPLES = 200, 8
 
@@ -25,11 +25,12 @@ def _evaluate(trained: Trained, point: Point) -> None:
 
     @cache
     def approve() -> None:
-        asked = not settings.confirm and sys.stdin.isatty()
-        if not (
-            settings.confirm or (asked and input("This uses paid hardware time. Go on? [y/N] ").lower() in ("y", "yes"))
-        ):
-            raise QbetError("No job was sent: backend=ibm uses paid hardware time. Agree with confirm=true.")
+        answer = "yes" if settings.confirm else "no"
+        if not settings.confirm and sys.stdin.isatty():
+            with suppress(EOFError):
+                answer = input("This uses paid hardware time. Go on? [y/N] ")
+        if answer.strip().lower() not in ("y", "yes"):
+            raise QbetError("No new job was sent: backend=ibm uses paid hardware time. Agree with confirm=true.")
 
     if not (record := evaluation.stored()):
         circuits, sent = evaluation.exact[1], len(evaluation.folder.records("job-*"))
@@ -66,8 +67,7 @@ def _evaluate(trained: Trained, point: Point) -> None:
 
 
 def run(request: Request) -> int:
-    settings = request.steering()
-    trained = chosen_model(Store(settings.output_dir), settings.model, request.named_task(), "hybrid")
+    trained = named_model(request, "hybrid", own=("backend", "shots"))
     points = recipes_for(request, trained.run.task, [trained.run.model])
     say(f"Model {trained}")
     for point in points:

@@ -1,20 +1,16 @@
 """qbet export"""
 
-from qbet_cli.commands.picking import recipes_for
+from qbet_cli.commands.picking import named_model
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import say
 from qbet_cli.errors import QbetError
-from qbet_cli.store.results import Store
 from qbet_cli.training.export import export
-from qbet_cli.training.trained import chosen_model
 
 
 def run(request: Request) -> int:
     settings = request.steering()
-    store, task = Store(settings.output_dir), request.named_task()
-    trained = chosen_model(store, settings.model, task, "model" if settings.model else "hybrid")
-    recipes_for(request, trained.run.task, [trained.run.model])  # Refuses unknown settings.
-    folder = settings.out or store.root / trained.run.task / "export" / trained.run.id
+    trained = named_model(request, "model" if settings.model or "qsam" in request.axes else "hybrid")
+    folder = settings.out or trained.store.root / trained.run.task / "export" / trained.run.id
     if (
         settings.out
         and any((folder / name).exists() for name in ("config.json", "weights.safetensors"))

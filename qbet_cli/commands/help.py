@@ -14,7 +14,7 @@ _COMMON = """\
   force=true         recompute what is stored
   hydra/launcher=joblib|submitit_slurm      use many workers (workers=N)
   --cfg job          print every setting     --config-dir DIR   your own YAML and Python files"""
-_MODEL = "  model=ID           an id from train.csv (default: the best on validation; task= narrows the search)"
+_MODEL = "  model=ID           an id from train.csv (default: the best on validation; task=, qsam= etc. narrow it)"
 
 COMMANDS = {
     "screen": (

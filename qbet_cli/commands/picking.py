@@ -1,16 +1,20 @@
-"""From a `qbet train` request to the models that it should train."""
+"""From a request to the stored configurations or the trained model that it means."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from qbet_cli.commands.request import Request
-from qbet_cli.commands.terminal import counted, say, show_table
-from qbet_cli.config.design import MODEL_KEYS, group_option
+from qbet_cli.commands.request import SETTING_KEYS, Request
+from qbet_cli.commands.terminal import counted, say
+from qbet_cli.config.design import DESIGN_GROUPS, MODEL_KEYS, group_option
 from qbet_cli.config.settings import RANKINGS, Point
 from qbet_cli.config.specs import Model, Screening
 from qbet_cli.errors import QbetError
 from qbet_cli.store.columns import PROBE, columns
 from qbet_cli.store.results import Record, Store
 from qbet_cli.training.selection import Pick, find_sweep, ranking
+
+if TYPE_CHECKING:
+    from qbet_cli.training.trained import Trained
 
 _FILTERS = (*MODEL_KEYS, "n_bits", "probe")
 
@@ -33,7 +37,7 @@ def ranked_sweep(request: Request, store: Store) -> tuple[Record, list[Pick]]:
     for key, values in filters.items():
         if key not in (*MODEL_KEYS, *PROBE):
             raise QbetError(f"top_k trains models exactly as screened, so {key} cannot be set. Screen with it first.")
-        for value in values if key in ("qsam", "encoding", "measurement", "ansatz", "init", "architecture") else ():
+        for value in values if key in (*DESIGN_GROUPS, "architecture") else ():
             group_option(key, value)
     architecture = Screening(**sweep["specs"][-1]).model.architecture
     usual = request.but(drop=_FILTERS, task=sweep["task"], architecture=architecture).points()[0]
@@ -47,8 +51,15 @@ def ranked_sweep(request: Request, store: Store) -> tuple[Record, list[Pick]]:
     return sweep, ranked
 
 
-def show_picks(picks: list[Pick], rank_by: str) -> None:
-    rows = (
-        [pick.role, pick.rank, pick.model.label, None if pick.score is None else f"{pick.score:.4g}"] for pick in picks
-    )
-    show_table(["pick", "rank", "configuration", rank_by], rows)
+def named_model(request: Request, what: str, own: tuple[str, ...] = ()) -> "Trained":
+    """`model=`, or the best that has the typed settings. `own` are those that the command takes for itself."""
+    from qbet_cli.training.trained import chosen_model
+
+    settings = request.steering()
+    filters = {
+        key: values
+        for key, values in request.axes.items()
+        if key.partition(".")[0] not in (*SETTING_KEYS, "experiment", *own)
+    }
+    filters |= {"task": [task]} if (task := request.named_task()) else {}
+    return chosen_model(Store(settings.output_dir), settings.model, what, filters)

@@ -7,6 +7,7 @@ from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say
 from qbet_cli.config.settings import RANKINGS
 from qbet_cli.errors import QbetError
+from qbet_cli.store.columns import typed
 from qbet_cli.store.results import Store
 
 _OWN = ("output_dir", "dry_run", "top_k", "rank_by", "experiment")
@@ -49,7 +50,7 @@ def run(request: Request) -> int:
     )
     tasks = [each for each in tasks if each.runs or (each.screen_rows and not on_runs)]
     if not tasks:
-        asked = " ".join(f"{key}={','.join(map(str, values))}" for key, values in filters.items())
+        asked = typed(filters)
         advice = (
             f"has {asked}. See `qbet status` for what is stored."
             if asked

@@ -6,11 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from qbet_cli.commands import screen, training
-from qbet_cli.commands.launching import Launcher
+from qbet_cli.commands import screen
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say, say_failures, show_table
-from qbet_cli.commands.training import Wanted
+from qbet_cli.commands.trainer import Trainer, Wanted
 from qbet_cli.config.settings import Settings
 from qbet_cli.config.specs import NUMERICS, Run, Screening, digest
 from qbet_cli.errors import QbetError
@@ -61,10 +60,11 @@ def run(request: Request) -> int:
         raise QbetError(f"{path} is not a report's manifest. Name one with manifest=.") from error
     if not (sweeps or wanted):
         raise QbetError(f"{path} has no results of task={','.join(tasks or [])}.")
-    launch = Launcher(request, settings, store)
+    trainer = Trainer(request, settings, store)
+    launch = trainer.launch
     for sweep in sweeps:
         screen.announce(sweep, settings.force)
-    left = training.announce(store, wanted, settings.force)
+    left = trainer.announce(wanted)
     if settings.dry_run:
         return 0
 
@@ -75,7 +75,7 @@ def run(request: Request) -> int:
         for spec, old in zip(sweep.specs, then["specs"], strict=True):
             found = _differences(then["scores"].get(Screening(**old).id, {}), scores.get(spec.id, {}))
             rows += [(spec.id, spec.label, *each) for each in found]
-    training.execute(store, left, launch)
+    trainer.execute(left)
     for (again, _), then in zip(wanted, trained, strict=True):
         metrics = (store.run(again).record("result") or {}).get("metrics", {})
         rows += [
@@ -85,7 +85,7 @@ def run(request: Request) -> int:
         if picks["task"] in {each.run.task for each in wanted}:
             record = {key: picks[key] for key in ("sweep", "rank_by", "runs", "picks")}
             store.folder(picks["task"], "picks").save(digest(record), record)
-    training.refresh(store, wanted)
+    trainer.conclude([each.run for each in wanted])
 
     changes = {
         f"{name} {old} then, {new} now"
@@ -105,4 +105,4 @@ def run(request: Request) -> int:
         f"{counted(len(wanted), 'run')}"
     )
     say(f"{counted(len(rows), 'difference')} in {what}." if rows else f"No differences: {what} match exactly.")
-    return say_failures(failures | training.failures_of(store, [each.run for each in wanted])) or int(bool(rows))
+    return say_failures(failures | trainer.failures) or int(bool(rows))

@@ -21,9 +21,9 @@ from qbet_cli.tasks import kind_of
 
 Axes = dict[str, list[Any]]
 
-_SETTING_KEYS = [each.alias or name for name, each in Settings.model_fields.items()]
+SETTING_KEYS = [each.alias or name for name, each in Settings.model_fields.items()]
 _KNOWN = {
-    *_SETTING_KEYS,
+    *SETTING_KEYS,
     *MODEL_KEYS,
     *Recipe.model_fields,
     "probe",
@@ -34,7 +34,7 @@ _KNOWN = {
     "screen_space",
     "multirun",
 }
-_SWEEPABLE_SETTINGS = ("task", "seed", "data", "ablate", "trials", "seeds")
+_SWEEPABLE_SETTINGS = ("task", "seed", "data", "trials", "seeds")
 
 
 def _flattened(space: Mapping[str, Any], prefix: str = "") -> Axes:
@@ -52,7 +52,7 @@ def _combinations(axes: Axes) -> Iterator[Values]:
 
 
 def _settings(values: Values) -> Settings:
-    settings = checked(Settings, {key: values[key] for key in _SETTING_KEYS})
+    settings = checked(Settings, {key: values[key] for key in SETTING_KEYS})
     return settings.but(data=str(Path(settings.data).expanduser().absolute())) if settings.data else settings
 
 
@@ -104,7 +104,7 @@ class Request:
         """Of the first combination, and so of all for what cannot be swept."""
         values = self._first()
         for key in (key for key, listed in self.axes.items() if len(listed) > 1):
-            if key in _SETTING_KEYS and key not in _SWEEPABLE_SETTINGS:
+            if key in SETTING_KEYS and key not in _SWEEPABLE_SETTINGS:
                 raise QbetError(f"{key} takes one value.")
             if not (self.multirun or values["multirun"]):
                 raise QbetError(f"{key} has several values. Add -m to sweep them.")
@@ -112,9 +112,7 @@ class Request:
 
     def steering(self) -> Settings:
         """The settings of a command that finds its task in stored results, whose options are not known yet."""
-        return replace(
-            self, axes={k: v for k, v in self.axes.items() if k in (*_SETTING_KEYS, "experiment")}
-        ).settings()
+        return replace(self, axes={k: v for k, v in self.axes.items() if k in (*SETTING_KEYS, "experiment")}).settings()
 
     def named_task(self) -> str | None:
         """The task that was typed, or that an experiment sets."""

@@ -1,25 +1,21 @@
 """qbet sample"""
 
-from qbet_cli.commands.picking import recipes_for
+from qbet_cli.commands.picking import named_model
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say
 from qbet_cli.errors import QbetError
 from qbet_cli.models.machine import device_for, prepare_process
 from qbet_cli.store.files import write_text
-from qbet_cli.store.results import Store
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.molecules.metrics import distinct, novel
-from qbet_cli.training.trained import chosen_model
 
 _ROUNDS, _SMALLEST_ROUND, _LARGEST_ROUND = 20, 1024, 200_000
 
 
 def run(request: Request) -> int:
     settings = request.steering()
-    store = Store(settings.output_dir)
-    trained = chosen_model(store, settings.model, request.named_task(), "molecule generator")
-    spec = trained.run
-    recipes_for(request, spec.task, [spec.model])  # Refuses unknown settings.
+    trained = named_model(request, "molecule generator")
+    spec, store = trained.run, trained.store
     out = settings.out or store.root / spec.task / "samples" / f"{spec.id}-seed{settings.seed}-{settings.count}.smi"
     if settings.out and out.exists() and not settings.force:
         raise QbetError(f"{out} exists. Name another file, or replace it with force=true.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from qbet_cli.commands.request import Request
 from qbet_cli.commands.terminal import counted, say, say_damage, say_failures, say_skipped, show_table
+from qbet_cli.config.limits import check_trials
 from qbet_cli.config.settings import MOSTLY_CONSTANT, Point
 from qbet_cli.store.columns import BACKEND, PROBE, Row, by_rank, described, grouped
 from qbet_cli.store.results import Record, Store
@@ -101,6 +102,7 @@ def run(request: Request) -> int:
     settings, store = points[0].settings, Store(points[0].settings.output_dir)
     groups: dict[tuple[str, int], dict[str, Point]] = {}
     for point in points:
+        check_trials(point.settings.trials, point.probe.n_bits)
         groups.setdefault((point.settings.task.name, point.settings.trials), {}).setdefault(point.screening().id, point)
     request.note_duplicates(len(points) - sum(map(len, groups.values())))
 

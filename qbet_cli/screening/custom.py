@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from qbet_cli.complexity.lz76 import pack
 from qbet_cli.complexity.scores import Scores, score
-from qbet_cli.config.limits import MAX_BITS, MAX_TRIALS
+from qbet_cli.config.limits import MAX_BITS, MAX_TRIALS, check_trials
 from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.custom import restoring_globals, seed_globals
@@ -142,6 +142,7 @@ def screen(
     ):
         if not isinstance(value, int | np.integer) or not least <= value <= most:
             raise QbetError(f"{name}={value!r}: it should be a whole number from {least} to {most:,}.")
+    check_trials(trials, n_bits)
     if len(input_values) != 2 or input_values[0] == input_values[1]:
         raise QbetError(f"input_values={input_values!r}: it should be two different numbers.")
     inputs = torch.tensor([float(each) for each in input_values])[bit_strings(n_bits)]

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
-FIRST_LOOK = 500
+FIRST_LOOK, MOST_LOOKS = 500, 12  # The last look, at a million trials, bounds the memory that a look takes.
 RISK = 0.05
 
 
 def looks(trials: int) -> list[int]:
     """The numbers of trials at which the race is judged: doubling, and then all."""
-    return [FIRST_LOOK * 2**i for i in range(32) if FIRST_LOOK * 2**i < trials] + [trials]
+    return [FIRST_LOOK * 2**i for i in range(MOST_LOOKS) if FIRST_LOOK * 2**i < trials] + [trials]
 
 
 def survivors(complexities: Mapping[str, np.ndarray], k: int, trials: int, entrants: int) -> list[str]:

@@ -43,6 +43,10 @@ def matches(row: Mapping[str, Any], filters: Mapping[str, Iterable[Any]]) -> boo
     return all(key not in row or row[key] in [cell(value) for value in values] for key, values in filters.items())
 
 
+def typed(filters: Mapping[str, Iterable[Any]]) -> str:
+    return " ".join(f"{key}={','.join(map(str, values))}" for key, values in filters.items())
+
+
 def grouped(rows: Iterable[Row], keys: Sequence[str]) -> list[list[Row]]:
     """Rows that agree on `keys` and on their backend. A model without a circuit joins every backend's group."""
     settings: dict[tuple[Any, ...], list[Row]] = {}

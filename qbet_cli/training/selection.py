@@ -7,7 +7,7 @@ from qbet_cli.config.design import baseline_of
 from qbet_cli.config.settings import RANKINGS, Settings
 from qbet_cli.config.specs import TRANSFORMERS, Model, Screening
 from qbet_cli.errors import DamagedError, QbetError
-from qbet_cli.store.columns import PROBE, Row, by_rank, matches
+from qbet_cli.store.columns import PROBE, Row, by_rank, matches, typed
 from qbet_cli.store.results import Record, Store
 from qbet_cli.store.tables import sweep_rows
 
@@ -46,8 +46,9 @@ def ranking(sweep: Record, filters: Mapping[str, list[Any]], defaults: Row, rank
         raise QbetError(f"rank_by={rank_by} is not a score. Choose from: {', '.join(RANKINGS)}.")
     rows = [row for row in sweep_rows(sweep) if matches(row, filters)]
     if not rows:
-        asked = " ".join(f"{key}={','.join(map(str, values))}" for key, values in filters.items())
-        raise QbetError(f"No configuration of sweep {sweep['id']} has {asked}. Screen them first, or drop the filter.")
+        raise QbetError(
+            f"No configuration of sweep {sweep['id']} has {typed(filters)}. Screen them first, or drop the filter."
+        )
     for key in (*PROBE, "seed", "backend", "shots"):
         circuits = key in ("backend", "shots")  # A classical model has neither.
         judged = [row for row in rows if row[key] is not None or key == "shots" if row["qubits"] or not circuits]

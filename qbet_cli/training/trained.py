@@ -1,6 +1,6 @@
 """Finding a trained model, and bringing it back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -13,6 +13,7 @@ from qbet_cli.config.specs import Run
 from qbet_cli.errors import DamagedError, QbetError
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.native import Native
+from qbet_cli.store.columns import columns, matches, typed
 from qbet_cli.store.results import Record, Store
 from qbet_cli.tasks import kind_of
 
@@ -50,13 +51,16 @@ _SORTS: dict[str, Callable[[Run], bool]] = {
 }
 
 
-def chosen_model(store: Store, model: str | None, task: str | None, what: str) -> Trained:
+def chosen_model(store: Store, model: str | None, what: str, filters: Mapping[str, list[Any]]) -> Trained:
     """A run by its id or its configuration's, or else the best on validation.
 
     The best is sought on the data that was trained on last, since scores on other data do not
     compare. It is the best seed of the configuration with the best mean and no failed seed.
     """
-    runs = [each for name in ([task] if task else store.tasks()) for each in store.runs(name)]
+    stored = [(each, columns(each[0])) for task in store.tasks() for each in store.runs(task)]
+    if stored and (unknown := filters.keys() - {key for _, row in stored for key in row}):
+        raise QbetError(f"No trained model has a setting {min(unknown)}. See this command's --help.")
+    runs = [each for each, row in stored if filters.keys() <= row.keys() and matches(row, filters)]
     if model:
         runs = [
             each
@@ -72,7 +76,8 @@ def chosen_model(store: Store, model: str | None, task: str | None, what: str) -
             raise DamagedError(" ".join([*store.damage.values(), "Run its qbet train again."]))
         if model and done:
             raise QbetError(f"model={model} is not a {what}. Choose another id from train.csv.")
-        sought = f"finished model={model}" if model else f"trained {what}{f' of {task}' if task else ''}"
+        sought = f"finished model={model}" if model else f"trained {what}"
+        sought += f" with {typed(filters)}" if filters.keys() - {"id"} else ""
         raise QbetError(f"There is no {sought} in {store.root}. Train one, or name an id from train.csv with model=.")
     last = max(usable, key=lambda each: each.record["written"]).run
     failed = {run.but(seed=0).id for run, status, _ in runs if status == "failed"}
@@ -100,5 +105,5 @@ class Single(nn.Module):
 
 def load_model(id: str, output_dir: str | Path = "outputs") -> nn.Module:
     """A trained model, by an id from train.csv, as a plain module on the CPU in eval mode."""
-    trained = chosen_model(Store(output_dir), id, None, "model")
+    trained = chosen_model(Store(output_dir), id, "model", {})
     return Single(trained.network(), trained.record["facts"]).eval()

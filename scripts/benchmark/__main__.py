@@ -7,7 +7,7 @@ import peers
 from cases import VARIANTS
 
 if __name__ == "__main__":
-    parts = ["screening", "training", "lz76", "commands", "scaling", "api"]
+    parts = ["screening", "training", "lz76", "commands", "scaling", "api", "molecules", "profile"]
     parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--tasks", nargs="+", choices=list(VARIANTS), default=list(VARIANTS))

@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 import torch
 import with_torch
-from cases import learner_of, point_of, timed
+from cases import Work, learner_of, point_of, timed
 from torch import nn
 
 from qbet_cli import lz_complexity, screen
 from qbet_cli.complexity.lz76 import complexities, pack
 from qbet_cli.models.machine import device_for, prepare_process
+from qbet_cli.tasks.graphs.learner import sample as sample_graphs
+from qbet_cli.tasks.smiles.learner import draw_tokens
 
 SIZES = [
     *(("cifar10", each) for each in ("", "width=16", "width=32", "width=128", "width=256", "patches=64", "depth=4")),
@@ -26,6 +28,13 @@ SIZES = [
     ("qm9_graph", ""),
     ("qm9_graph", "width=10"),
 ]
+PROFILED = [("screening", "cifar10", "qsam=classical"), ("screening", "qm9_smiles", "qsam=classical")]
+PROFILED += [
+    ("training", "cifar10", "qsam=classical"),
+    ("training", "cifar10", "qsam=v1"),
+    ("training", "qm9_smiles", "qsam=v1"),
+]
+PROFILED += [("training", "qm9_graph", "qsam=gan_v1"), ("training", "xor", "architecture=vqc")]
 
 
 def lz76() -> Iterator[str]:
@@ -67,28 +76,60 @@ def commands() -> Iterator[str]:
         yield from (run_command(command, folder) for command in listed)
 
 
+def _warm(job: Work) -> float:
+    job.run()
+    return timed(job.run, 0.7) / job.units
+
+
 def scaling() -> Iterator[str]:
     prepare_process(None)
     device = device_for(None)
     yield "| Task | Overrides | Screening, µs a trial | Training, ms a step |\n|---|---|---|---|"
     for task, overrides in SIZES:
-        point, cells = point_of(task, overrides), []
-        for work, scale, skipped in (("screening", 1e6, ("patches",)), ("training", 1e3, ("n_bits", "shots"))):
-            job = (
-                None
-                if overrides.startswith(skipped)
-                else getattr(with_torch, work)(point, "qbet", device)
-                if work == "screening" or task == "cifar10"
-                else None
-            )
-            if job:
-                job.run()
-            cells.append(f"{timed(job.run, 0.7) / job.units * scale:,.1f}" if job else "")
+        point, cells = point_of(task, overrides), ["", ""]
+        if not overrides.startswith("patches"):
+            cells[0] = f"{_warm(with_torch.screening(point, 'qbet', device)) * 1e6:,.0f}"
+        if not overrides.startswith(("n_bits", "shots")):
+            cells[1] = f"{_warm(with_torch.training(point, 'qbet', device)) * 1e3:,.1f}"
         yield f"| {task} | {f'`{overrides}`' if overrides else 'defaults'} | {' | '.join(cells)} |"
     if device.type == "cuda":
         learner = learner_of(point_of("cifar10", ""), device, 10)
         learner.step(0)
         yield f"| cifar10 | 10 seeds as one ensemble | | {timed(lambda: learner.step(1), 2) * 1e3:.1f} |"
+
+
+def molecules() -> Iterator[str]:
+    """Untrained models never end a string early, so this is the longest that drawing takes."""
+    prepare_process(None)
+    decoder = learner_of(point_of("qm9_smiles", ""), device_for(None))
+    chances = torch.full((1, 1024, 23), 0.9, device=decoder.device)
+    draw_tokens(decoder.network, chances)
+    seconds = timed(lambda: draw_tokens(decoder.network, chances), 1)
+    yield f"Drawing 23 tokens from the v1 decoder: {seconds / 1024 * 1e6:.0f} µs a molecule."
+    gan = learner_of(point_of("qm9_graph", ""), device_for(None))
+    sample_graphs(gan.network, gan.dataset.facts, [0], "warm", 16)
+    seconds = timed(lambda: sample_graphs(gan.network, gan.dataset.facts, [0], "timed", 5000), 1)
+    yield f"Drawing and judging 5,000 graphs from gan_v1: {seconds:.2f} s."
+
+
+def profile() -> Iterator[str]:
+    """Where the time goes in the rows that miss a target."""
+    prepare_process(None)
+    yield "| Work | Largest shares of the time, under the profiler |\n|---|---|"
+    for work, task, overrides in PROFILED:
+        job = getattr(with_torch, work)(point_of(task, overrides), "qbet", device_for(None))
+        job.run()
+        with torch.profiler.profile() as profiler:
+            began = time.perf_counter()
+            for _ in range(10):
+                job.run()
+            spent = (time.perf_counter() - began) * 1e6
+        events = sorted(profiler.key_averages(), key=lambda event: -event.self_cpu_time_total)
+        shares = [f"{event.key.removeprefix('aten::')} {event.self_cpu_time_total / spent:.0%}" for event in events[:5]]
+        yield (
+            f"| {work}, {task} `{overrides}` | {', '.join(shares)}; "
+            f"{sum(event.count for event in events) // 10:,} operations a call |"
+        )
 
 
 def _mlp() -> nn.Module:
