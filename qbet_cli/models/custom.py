@@ -22,6 +22,8 @@ from qbet_cli.models.weights import Shape
 def seed_globals(seed: int) -> None:
     """Seed the global generators that users' code draws from. They keep 32 bits of a seed."""
     torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_available():
+        torch.cuda.manual_seed_all(seed)
     np.random.seed(seed)
     random.seed(seed)
 

@@ -19,7 +19,7 @@ from qbet_cli.models.weights import count_parameters, initialise
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.store.results import SAVE_SECONDS, Store
 
-_CPU_FLOATS, _GPU_FLOATS = 2**23, 2**28  # for each thread; in all
+_CPU_FLOATS, _GPU_FLOATS = 2**23, 2**30  # for each thread; in all
 
 
 class Prober:
@@ -32,8 +32,9 @@ class Prober:
         compiled = device.type == "cpu" and self.runner.tiled
         states = 0 if compiled else 8 * 2 ** (spec.model.qubits or 0)
         floats = count_parameters(self.probe) + rows * ((6 if compiled else 16) * (spec.model.width or 2) + states)
-        threads = numba.get_num_threads()
-        room = _GPU_FLOATS if device.type == "cuda" else _CPU_FLOATS * min(threads, 16)
+        room = _CPU_FLOATS * min(numba.get_num_threads(), 8)
+        if device.type == "cuda":
+            room = min(_GPU_FLOATS, torch.cuda.get_device_properties(device).total_memory // 16)
         # How many trials to run at once: enough to hide Python's overhead, few enough to stay in cache.
         fitting = max(1, room // floats) if spec.backend.name == "native" else 1
         self.chunk = min(2**14, 1 << fitting.bit_length() - 1)

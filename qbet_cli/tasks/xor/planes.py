@@ -51,7 +51,7 @@ def data_and_surfaces(study: Study) -> Iterator[Exhibit]:
         for setting in dict.fromkeys(central + noisier)
         for model in list(study.done(setting).items())[:_MOST_MODELS]
     ]
-    columns = min(len(shown), 6)
+    columns = min(len(shown), 4)
     figure, axes = panels(-(-len(shown) // columns), columns, 2.2 + 0.8 / columns, 2.45)
     for panel, (setting, name, runs) in zip(axes.flat, shown, strict=False):
         surface = study.stored.arrays(runs[0])["surface"]

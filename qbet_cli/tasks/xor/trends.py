@@ -44,7 +44,7 @@ def _plot(axes: Any, study: Study, lines: Lines, metric: str, label: str) -> Non
 
 def _learning(study: Study) -> Exhibit:
     models = list(study.done(study.main).items())[:_MOST_MODELS]
-    columns = min(len(models), 6)
+    columns = min(len(models), 4)
     bands = -(-len(models) // columns)
     figure, axes = panels(2 * bands, columns, 2.2 + 0.8 / columns, 2.0)
     pairs = [axes[2 * band : 2 * band + 2, column] for band in range(bands) for column in range(columns)]
