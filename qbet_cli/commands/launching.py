@@ -61,11 +61,9 @@ class Launcher:
         device = None if self.remote else device_for(settings.device)
         self.device = describe(device) if device else f"slurm ({settings.device or 'any device'})"
         self.on_gpu = device.type == "cuda" if device else "cuda" in (settings.device or "")
-        local = (
-            (1 if device and device.index is not None else torch.cuda.device_count())
-            if self.on_gpu
-            else joblib.cpu_count()
-        )
+        local = joblib.cpu_count()
+        if device and self.on_gpu:
+            local = 1 if ":" in (settings.device or "") else torch.cuda.device_count()
         self.workers = 1 if self.name == "basic" else asked or (_SLURM_WORKERS if self.remote else local)
         prepare_process(settings.threads)
 
@@ -89,7 +87,8 @@ class Launcher:
             "hydra/job_logging=none",
             "hydra/hydra_logging=none",
         ]
-        overrides += [f"hydra.launcher.n_jobs={len(shares)}"] * (self.name == "joblib")
+        if self.name == "joblib":
+            overrides.append(f"hydra.launcher.n_jobs={len(shares)}")
         say(f"{title}: {counted(len(shares), 'worker')} through {self.name}. `qbet status` shows how far they are.")
         with composed([*self.overrides, *overrides]) as config:
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))

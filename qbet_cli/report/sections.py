@@ -55,9 +55,7 @@ def sections_of(results: TaskResults, rank_by: str, top_k: int) -> list[Section]
         )
         sections.append(Section(f"{task}-study", f"{task}: training", verdict=[line], exhibits=_own(results, stored)))
     if results.evaluations:
-        sections.append(
-            Section(task, f"{task}: other backends", exhibits=list(tables.evaluations(results.evaluations)))
-        )
+        sections.append(Section(task, f"{task}: other backends", exhibits=[tables.evaluations(results.evaluations)]))
     if results.screened and (exhibits := list(tables.sensitivity(results.screened, top_k))):
         sections.append(Section(f"{task}-probes", f"{task}: other probes", exhibits=exhibits))
     for i, screened in enumerate(results.screened, 1):

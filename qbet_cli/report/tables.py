@@ -57,6 +57,8 @@ def ranking(group: Screened, count: int) -> Iterator[Exhibit]:
 
 def axes(rows: Sequence[Row], column: str) -> Iterator[Exhibit]:
     hybrids = [row for row in rows if row["encoding"]]
+    if len(hybrids) < statistics.MIN_POINTS:
+        return
     shares = {axis: statistics.explained([row[axis] for row in hybrids], values(hybrids, column)) for axis in _AXES}
     if table := [{"axis": axis, "variance_explained": share} for axis, share in shares.items() if share is not None]:
         caption = (
@@ -81,7 +83,8 @@ def trained(group: Trained, count: int) -> Iterator[Exhibit]:
     rows += [row for row in group.everything if not row["done"] and not row["ablate"]]
     names = ["config", "label", "attention_params", "parameters", "auc", "exp", *_metrics(kind)]
     caption = f"Classical against hybrid{cited(kind, 'versus')}. The hybrids are the best on validation, in that order."
-    yield from [Exhibit("versus", caption, [_cut(row, names) for row in rows])] * bool(rows)
+    if rows:
+        yield Exhibit("versus", caption, [_cut(row, names) for row in rows])
     if ablated := [row for row in group.everything if row["ablate"]]:
         parents = {row["label"].removesuffix(f" {row['ablate']}") for row in ablated}
         rows = sorted(
@@ -148,7 +151,7 @@ def sensitivity(groups: Sequence[Screened], top_k: int) -> Iterator[Exhibit]:
         yield Exhibit("probe_sensitivity", caption, sorted(table, key=lambda row: [str(row[key]) for key in PROBE]))
 
 
-def evaluations(records: Sequence[Record]) -> Iterator[Exhibit]:
+def evaluations(records: Sequence[Record]) -> Exhibit:
     rows = []
     for record in records:
         backend = Backend(**record["backend"])
@@ -170,4 +173,4 @@ def evaluations(records: Sequence[Record]) -> Iterator[Exhibit]:
         "Trained models on other backends. Deviations are of their outputs from exact simulation; "
         "ibm_fake is simulated noise."
     )
-    yield from [Exhibit("evaluations", caption, rows)] * bool(rows)
+    return Exhibit("evaluations", caption, rows)

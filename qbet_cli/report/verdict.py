@@ -81,10 +81,9 @@ def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
     ours, chance = statistics.picking(x, y, k), statistics.random_picking(y, k)
     size = statistics.picking(merits(rows, "total_params"), y, k)
     yield (
-        f"Picking {k} of these by {name} gives precision {ours.precision:.2f} and regret "
-        f"{ours.regret:.2f} points. At random: "
-        f"{chance.precision:.2f} and {chance.regret:.2f}. By most parameters: "
-        f"{size.precision:.2f} and {size.regret:.2f}."
+        f"Picking {k} of these by {name} gives precision {ours.precision:.2f} and regret {ours.regret:.2f} points. "
+        f"At random: {chance.precision:.2f} and {chance.regret:.2f}. "
+        f"By most parameters: {size.precision:.2f} and {size.regret:.2f}."
     )
     within = {label: (merits(own, score), values(own, metric)) for label, own in clusters(rows).items()}
     usable = [
@@ -116,40 +115,34 @@ def _hybrid_against_classical(group: Trained) -> Iterator[str]:
         text += f" The difference, {gap}, is within seed noise."
     else:
         text += f" The {'hybrid' if gap.value > 0 else 'classical model'} is ahead by more than seed noise: {gap}."
-    tries = len(
-        {row["config"] for row in hybrids} | set(group.halving["spent"] if group.halving else ()) - {base["config"]}
-    )
-    yield text + f" The hybrids had {tries} tries and the classical model one, which favours them." * (
-        tries > 1 and best[metric] > base[metric]
-    )
+    tried = {row["config"] for row in hybrids}.union(group.halving["spent"] if group.halving else ()) - {base["config"]}
+    if len(tried) > 1 and best[metric] > base[metric]:
+        text += f" The hybrids had {len(tried)} tries and the classical model one, which favours them."
+    yield text
 
 
 def _halving(group: Trained) -> Iterator[str]:
-    if group.halving:
-        spent, kept = group.halving["spent"], group.halving["kept"]
-        rows = [row for row in group.configs if row["config"] in spent]
-        pilots = sum(spent.values())
-        text = f"Halving kept {len(kept)} of {len(spent)} candidates. Its rounds cost {pilots:.1f} full runs."
-        if spent and len(rows) == len(spent):
-            best_kept = max(row[group.kind.headline] for row in rows if row["config"] in kept)
-            text += (
-                " All were also trained in full: "
-                f"its regret is {values(rows, group.kind.headline).max() - best_kept:.2f} points."
-            )
-        yield from [text] * bool(spent)
+    if not (group.halving and group.halving["spent"]):
+        return
+    spent, kept, metric = group.halving["spent"], group.halving["kept"], group.kind.headline
+    text = f"Halving kept {len(kept)} of {len(spent)} candidates. Its rounds cost {sum(spent.values()):.1f} full runs."
+    if len(rows := [row for row in group.configs if row["config"] in spent]) == len(spent):
+        regret = values(rows, metric).max() - max(row[metric] for row in rows if row["config"] in kept)
+        text += f" All were also trained in full: its regret is {regret:.2f} points."
+    yield text
 
 
 def constant_warning(rows: Sequence[Row]) -> list[str]:
     flagged = [row["label"] for row in rows if row["constant"] > MOSTLY_CONSTANT]
-    names = ", ".join(flagged[:5]) + ", ..." * (len(flagged) > 5)
-    return [
-        f"Over {MOSTLY_CONSTANT:.0%} constant, so their AUC is high only because they ignore their input: {names}."
-    ] * bool(flagged)
+    if not flagged:
+        return []
+    names = ", ".join(flagged if len(flagged) <= 5 else [*flagged[:5], f"and {len(flagged) - 5} more"])
+    return [f"Over {MOSTLY_CONSTANT:.0%} constant, so their AUC is high only because they ignore their input: {names}."]
 
 
 def verdict(group: Trained, score: str, top_k: int) -> list[str]:
     """The answer first."""
-    failed = [row["label"] for row in group.everything if row["failed"]]
     lines = [*_prediction(group, score, top_k), *_hybrid_against_classical(group), *_halving(group)]
-    lines += [f"With a failed seed, and so not eligible as the best: {', '.join(failed)}."] * bool(failed)
+    if failed := [row["label"] for row in group.everything if row["failed"]]:
+        lines.append(f"With a failed seed, and so not eligible as the best: {', '.join(failed)}.")
     return lines + constant_warning(group.screened.rows if group.screened else [])

@@ -1,6 +1,7 @@
 """The product's own simulator: the compiled kernel on a CPU, plain PyTorch elsewhere."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -33,14 +34,16 @@ class Native(Runner):
 
 
 class NativeShots(Sampler):
-    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
+    def _measure(self, generator: np.random.Generator, exact: Tensor) -> np.ndarray:
         assert self.shots
-        shares = []
-        for exact in Native().run_rows(circuits, x, angles):
-            chances = np.ascontiguousarray(exact.cpu(), np.float64)
-            if not np.isfinite(chances).all():
-                raise FloatingPointError("a circuit's input or angle is not finite")
-            chances /= chances.sum(-1, keepdims=True)
-            counts = [self.generator(i, len(x)).multinomial(self.shots, own) for i, own in enumerate(chances)]
-            shares.append(np.stack(counts) / self.shots)
-        return shares
+        chances = np.ascontiguousarray(exact.numpy(), np.float64)
+        if not np.isfinite(chances).all():
+            raise FloatingPointError("a circuit's input or angle is not finite")
+        return generator.multinomial(self.shots, chances / chances.sum(-1, keepdims=True)) / self.shots
+
+    def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # NumPy draws without the interpreter's lock.
+            return [
+                np.concatenate(list(pool.map(self._measure, self.generators, exact.cpu().chunk(len(self.generators)))))
+                for exact in Native().run_rows(circuits, x, angles)
+            ]

@@ -22,11 +22,11 @@ class Sampler(Runner):
         self.reseed(Stream(0))
 
     def reseed(self, stream: Stream) -> None:
-        self._generators = stream.generators("shots")
+        self.generators = stream.generators("shots")
 
     def generator(self, member: int, members: int) -> np.random.Generator:
         """Shifted copies of a member follow one another, and share its generator."""
-        return self._generators[member * len(self._generators) // members]
+        return self.generators[member * len(self.generators) // members]
 
     @abstractmethod
     def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:

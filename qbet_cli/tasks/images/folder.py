@@ -65,7 +65,7 @@ def read_folder(path: str | None, size: int) -> tuple[list[Labelled], list[str],
         raise QbetError(f"{root} has images of fewer than 2 classes. {_LAYOUT}")
     if unseen := [name for name in sets[-1] if name not in classes]:
         raise QbetError(f"test/ has classes that train/ lacks: {', '.join(unseen)}. Make their names agree.")
-    notes = [f"  {len(skipped):,} files left out, not readable images: {', '.join(skipped[:8])}"] * bool(skipped)
+    notes = [f"  Left out, not readable images ({len(skipped):,}): {', '.join(skipped[:8])}"] if skipped else []
     if split and (unused := [inside[name].name for name in inside if name not in ("train", "test")]):
         notes.append(f"  Not used, since validation is held out of train/: {', '.join(unused)}")
     labelled = [
