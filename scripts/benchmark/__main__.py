@@ -4,14 +4,16 @@ import argparse
 
 import others
 import peers
+import torch
 from cases import VARIANTS
 
 if __name__ == "__main__":
     parts = ["screening", "training", "lz76", "commands", "scaling", "api", "molecules", "profile"]
+    usual = ["tensorcircuit", "pennylane_jit", "torchlayer", *(["pytorch"] if torch.cuda.is_available() else [])]
     parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--tasks", nargs="+", choices=list(VARIANTS), default=list(VARIANTS))
-    parser.add_argument("--peers", nargs="+", choices=list(peers.MODULES)[1:], default=list(peers.MODULES)[1:])
+    parser.add_argument("--peers", nargs="+", choices=list(peers.MODULES)[1:], default=usual)
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import resource
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -37,6 +38,7 @@ def _measure(work: str, contender: str, cases: Sequence[tuple[str, str]]) -> dic
         job.run()
         cold = time.perf_counter() - began
         warm = timed(job.run, _SECONDS) / job.units
+        print(f"{contender} {' '.join(case)}: {warm * 1e3:.3g} ms", file=sys.stderr)
         found[case] = Timing(cold, warm, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, job.check())
     return found
 
@@ -69,14 +71,17 @@ def _dense_flop(work: str, task: str, model: Model) -> float:
 
 
 def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[str]:
-    """Lines of a Markdown table. Without a circuit, PennyLane's two peers are the other two, and are not rerun."""
+    """Lines of a Markdown table. Without a circuit the two JAX peers are one, which runs once."""
     cases = [(task, variant) for task in tasks for variant in VARIANTS[task] if task != "xor" or work == "training"]
     models = {case: point_of(*case).model for case in cases}
-    twins = {"pennylane_jit": "tensorcircuit", "torchlayer": "pytorch"}
+
+    def enters(contender: str, case: tuple[str, str]) -> bool:
+        if (contender, work, case) == ("torchlayer", "training", ("qm9_smiles", "qsam=canonical")):
+            return False  # It keeps a state for each gate and token: over 10 GB.
+        return models[case].has_circuit or contender != "pennylane_jit" or "tensorcircuit" not in peers
+
     timings = {
-        each: in_own_process(
-            _measure, work, each, [c for c in cases if models[c].has_circuit or twins.get(each) not in peers]
-        )
+        each: in_own_process(_measure, work, each, [case for case in cases if enters(each, case)])
         for each in ("qbet", *peers)
     }
     rate, ratios = product_rate(), {}
