@@ -51,7 +51,7 @@ controls: null    # null: 4, or none with select=halving
 from: null
 rank_by: auc
 select: rank
-pilot_budget: 0.12  # what halving's rounds may spend, as a share of one full run of each candidate
+pilot_budget: 0.12  # what halving's rounds may spend, as a share of training everything
 ablate: null
 
 # Using a trained model

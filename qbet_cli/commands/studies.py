@@ -35,7 +35,8 @@ def _halve_and_train(trainer: Trainer, sweep: Record, ranked: list[Pick]) -> lis
     if not isinstance(settings.top_k, int) or len(points) > len(ranked):
         raise QbetError("select=halving needs a number for top_k, and one value for each training setting.")
     wanted = {each.run.id: each for each in trainer.wanted(points)}
-    rounds = schedule(len(wanted), settings.top_k, settings.pilot_budget)
+    budget = settings.pilot_budget * settings.seeds  # The rounds spend it all on one seed.
+    rounds = schedule(len(wanted), settings.top_k, budget)
     steps = "".join(f"{entrants} to {share:.1%} of the schedule, " for entrants, share in rounds)
     say(f"Halving: {steps}then the best {settings.top_k} in full.")
     if settings.dry_run:
@@ -44,7 +45,7 @@ def _halve_and_train(trainer: Trainer, sweep: Record, ranked: list[Pick]) -> lis
     def pilot(runs: list[Run], share: float) -> None:
         trainer.execute([wanted[run.id] for run in runs], share)
 
-    record = halve(trainer.store, [each.run for each in wanted.values()], settings.top_k, settings.pilot_budget, pilot)
+    record = halve(trainer.store, [each.run for each in wanted.values()], settings.top_k, budget, pilot)
     picks = selection.with_baselines([by_id[key]._replace(role="halving") for key in record["kept"]], ranked)
     if not picks:
         return []

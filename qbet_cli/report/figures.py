@@ -50,7 +50,7 @@ def heatmap(group: Trained) -> Iterator[Exhibit]:
     names = [name for name in titles if len(rows) >= statistics.MIN_POINTS and np.ptp(values(rows, name)) > 0]
     if len(names) < 2:
         return
-    figure, ((axes,),) = panels(1, 1, 2.6 + 0.62 * len(names), 1.2 + 0.58 * len(names))
+    figure, ((axes,),) = panels(1, 1, 2.2 + 0.7 * len(names), 0.8 + 0.58 * len(names))
     shades = np.where(np.eye(len(names)), 1, np.nan)
     for i, j in combinations(range(len(names)), 2):
         shades[j, i], p = statistics.spearman(values(rows, names[i]), values(rows, names[j]))
@@ -58,7 +58,7 @@ def heatmap(group: Trained) -> Iterator[Exhibit]:
     for (j, i), rho in np.ndenumerate(shades):
         if i <= j:
             axes.text(i, j, f"{rho:.2f}", ha="center", va="center", color="white" if abs(rho) > 0.6 else "black")
-    figure.colorbar(axes.imshow(shades, cmap="RdBu", vmin=-1, vmax=1), label="Spearman's ρ", shrink=0.85)
+    figure.colorbar(axes.imshow(shades, cmap="RdBu", vmin=-1, vmax=1, aspect="auto"), label="Spearman's ρ", shrink=0.85)
     labels = [titles[name].removesuffix(" (%)") for name in names]
     axes.set_xticks(range(len(names)), [fill(label, 10) for label in labels], fontsize=7.5)
     axes.set_yticks(range(len(names)), labels)

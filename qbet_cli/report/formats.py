@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from qbet_cli.report.statistics import Interval
 from qbet_cli.store.columns import Row
 
 _TITLES = {
@@ -16,7 +17,7 @@ _TITLES = {
     "circuits": "Circuits a sample",
     "seconds": "Training time (s)",
 }
-_FINE = ("exp", "constant", "loss", "mse", "seconds", "deviation")
+_FINE = ("exp", "loss", "mse", "seconds", "deviation")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -36,16 +37,18 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 def _text(name: str, value: Any) -> str:
     if not isinstance(value, float):
         return "" if value is None else str(value)
-    if name.endswith(_FINE):
+    if name == "constant" or name.endswith(_FINE):
         return f"{value:.1e}" if name.endswith("deviation") and 0 < value < 1e-3 else f"{value:.4f}"
     return f"{value:.2f}"
 
 
 def as_text(rows: Sequence[Row], titles: Mapping[str, str]) -> tuple[list[str], list[list[str]]]:
-    """Headers and cells, with each sd or standard error beside its value."""
-    names = [name for name in rows[0] if not name.endswith(("_sd", "_se"))]
+    """Headers and cells, with each sd, standard error or interval beside its value."""
+    names = [name for name in rows[0] if not name.endswith(("_sd", "_se", "_low", "_high"))]
 
     def cell(row: Row, name: str) -> str:
+        if row.get(f"{name}_low") is not None:
+            return str(Interval(row[name], row[f"{name}_low"], row[f"{name}_high"]))
         spread = row.get(f"{name}_sd", row.get(f"{name}_se"))
         return _text(name, row[name]) + ("" if spread is None else f" ± {_text(name, spread)}")
 

@@ -1,6 +1,7 @@
 """The tables that every task gets."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from qbet_cli.complexity.scores import ties
 from qbet_cli.config.settings import RANKINGS
@@ -15,6 +16,7 @@ from qbet_cli.tasks.exhibits import Exhibit
 
 _AXES = ("qsam", "encoding", "measurement", "init", "reps", "ansatz")
 _SCORES = ("auc", "auc_se", "exp", "constant")
+_CORRELATIONS = [name + end for name in ("spearman", "kendall") for end in ("", "_low", "_high")]
 _JUDGED = ("auc", "auc_nonconstant", "exp", "expressibility", "entanglement", "gradient_variance", "total_params")
 
 
@@ -110,13 +112,11 @@ def predictors(group: Trained, rank_by: str, top_k: int) -> Iterator[Exhibit]:
             judged[f"pilot, {first['share']:.1%} of training"] = group.kind.merit(values(pilots, "pilot"))
     table = []
     for name, score in judged.items():
-        rho, tau = (
-            map(str, statistics.rank_correlations(score, metric))
-            if statistics.can_correlate(score, metric)
-            else (None, None)
-        )
-        table.append({"score": name, "spearman": rho, "kendall": tau} | vars(statistics.picking(score, metric, k)))
-    table.append({"score": "at random", "spearman": None, "kendall": None} | vars(statistics.random_picking(metric, k)))
+        row: Row = {"score": name} | dict.fromkeys(_CORRELATIONS)
+        if statistics.can_correlate(score, metric):
+            row |= zip(_CORRELATIONS, chain(*statistics.rank_correlations(score, metric)), strict=True)
+        table.append(row | vars(statistics.picking(score, metric, k)))
+    table.append({"score": "at random"} | dict.fromkeys(_CORRELATIONS) | vars(statistics.random_picking(metric, k)))
     caption = (
         f"How well each score ranks {group.kind.headline} over {len(rows)} configurations, "
         "with 95% intervals. Precision is the share "

@@ -75,7 +75,7 @@ def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
     elif rho.high < 0:
         yield f"The ranking was inverted: what {name} ranked higher reached a lower {metric} here."
     else:
-        yield f"No evidence that {name} predicted {metric} here: the interval of their correlation holds zero."
+        yield f"No evidence that {name} predicted {metric} here: Spearman's interval holds zero."
     yield f"Over {len(rows)} configurations, Spearman is {rho} and Kendall {tau}, with 95% bootstrap intervals."
     k = picks_judged(len(rows), top_k)
     ours, chance = statistics.picking(x, y, k), statistics.random_picking(y, k)

@@ -9,13 +9,13 @@ from qbet_cli.tasks import kind_of
 from qbet_cli.training.jobs import pilot_name
 
 CUT = 3  # about one in this many survives a round
-LATEST_PAUSE = 0.5
+LATEST_PAUSE = 0.75
 
 
 def schedule(candidates: int, keep: int, budget: float) -> list[tuple[int, float]]:
     """Each round's entrants, and the share of the full schedule at which it pauses them.
 
-    Every round gets an equal part of the budget, which is a share of one full run of each candidate.
+    Every round gets an equal part of the budget, which is in full runs for each candidate.
     """
     count = math.ceil(math.log(candidates / keep, CUT) - 1e-9) if candidates > keep else 0
     rounds, reached = [], 0.0
