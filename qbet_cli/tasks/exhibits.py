@@ -18,7 +18,7 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#9
 
 @dataclass(frozen=True)
 class Exhibit:
-    """A figure, or a table whose columns `x_sd` and `x_se` are shown as x ± that, and `x_low` and `x_high` as an interval."""
+    """A figure, or a table whose columns `x_sd`, `x_se`, `x_low` and `x_high` are shown beside `x`."""
 
     name: str
     caption: str
