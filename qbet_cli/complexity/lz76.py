@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from numba import prange
 
 from qbet_cli.config.limits import MAX_STRING_BITS
 from qbet_cli.errors import QbetError
-from qbet_cli.kernels.jit import routine
+from qbet_cli.kernels.jit import parallel, routine
 
 _U32 = np.uint32
-_TILE = 256
+_TILE, _PIECE = 256, 2048  # strings at once in cache, and for a thread
 
 
 @routine
@@ -56,6 +57,14 @@ def _phrases(words: np.ndarray, length: int, backward: bool, out: np.ndarray) ->
             out[start + t] += phrases[t]
 
 
+@parallel
+def _phrases_both_ways(words: np.ndarray, length: int, out: np.ndarray) -> None:
+    for piece in prange(-(-len(words) // _PIECE)):
+        start = np.int64(piece) * _PIECE
+        for backward in (False, True):
+            _phrases(words[start : start + _PIECE], length, backward, out[start : start + _PIECE])
+
+
 def pack(bits: np.ndarray) -> np.ndarray:
     """Rows of bits as rows of bytes, the form in which truth tables are stored."""
     return np.packbits(bits, axis=-1, bitorder="little")
@@ -79,8 +88,7 @@ def is_constant(packed: np.ndarray, length: int) -> np.ndarray:
 def complexities(packed: np.ndarray, length: int) -> np.ndarray:
     """log2(length) times the mean of the phrases read each way; log2(length) for a constant row."""
     words, phrases = words_of(packed), np.zeros(len(packed), np.int32)
-    for backward in (False, True):
-        _phrases(words, length, backward, phrases)
+    _phrases_both_ways(words, length, phrases)
     phrases -= 2 * is_constant(packed, length)  # A constant row has two phrases each way.
     return phrases * (math.log2(length) / 2)
 

@@ -10,7 +10,7 @@ import numpy as np
 from qbet_cli.complexity.lz76 import complexities
 from qbet_cli.config.specs import Recipe
 from qbet_cli.store.columns import BACKEND, PROBE, Row, by_rank, described, grouped, matches
-from qbet_cli.store.results import Record, Store, Trials
+from qbet_cli.store.results import Record, Store
 from qbet_cli.store.tables import sweep_rows, train_rows
 from qbet_cli.tasks import Kind, kind_of
 from qbet_cli.tasks.exhibits import mean_and_sd
@@ -30,7 +30,7 @@ class Screened:
         return {row["config"]: row | {"rank": rank} for rank, row in enumerate(self.rows, 1)}
 
     def complexities(self, row: Row) -> np.ndarray:
-        folder = Trials(self.store.folder(row["task"], "screen", row["id"]).path, self.store.damage)
+        folder = self.store.trials_by_id(row["task"], row["id"])
         return complexities(folder.tables(row["trials"]), 2 ** row["n_bits"])
 
 

@@ -101,6 +101,10 @@ class Folder:
 class Trials(Folder):
     """A probe's truth tables, as immutable ranges of trials. Ranges may overlap: a trial is always the same."""
 
+    def __init__(self, path: Path, damage: dict[Path, str], checked: set[Path]) -> None:
+        super().__init__(path, damage)
+        self.checked = checked
+
     def ranges(self) -> list[tuple[int, int]]:
         names = (re.fullmatch(r"trials-(\d+)-(\d+)", path.stem) for path in self.path.glob("trials-*.npz"))
         return sorted((int(name[1]), int(name[2])) for name in names if name)
@@ -113,12 +117,20 @@ class Trials(Folder):
             if start < count and (arrays := self.arrays(f"trials-{start}-{stop}")):
                 yield start, arrays["tables"]
 
+    def _sound(self, start: int, stop: int) -> bool:
+        """A range never changes, so one command checks it once."""
+        path = self.path / f"trials-{start}-{stop}.npz"
+        if path not in self.checked and self.arrays(path.stem):
+            self.checked.add(path)
+        return path in self.checked
+
     def missing(self, count: int) -> list[range]:
         """What the first `count` trials lack."""
         gaps, reached = [], 0
-        for start, tables in self._pieces(count):
-            gaps.append(range(reached, start))
-            reached = max(reached, start + len(tables))
+        for start, stop in self.ranges():
+            if start < count and self._sound(start, stop):
+                gaps.append(range(reached, start))
+                reached = max(reached, stop)
         return [gap for gap in (*gaps, range(reached, count)) if gap]
 
     def tables(self, count: int) -> np.ndarray:
@@ -135,7 +147,8 @@ class Trials(Folder):
 
     def drop_damaged(self) -> None:
         for start, stop in self.ranges():
-            if self.arrays(name := f"trials-{start}-{stop}") is None:
+            if not self._sound(start, stop):
+                name = f"trials-{start}-{stop}"
                 self.remove(f"{name}.npz")
                 self.damage.pop(self.path / f"{name}.npz", None)
 
@@ -151,6 +164,7 @@ class Store:
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).expanduser().absolute()
         self.damage: dict[Path, str] = {}
+        self._checked: set[Path] = set()
         if self.root.exists() and not self.root.is_dir():
             raise QbetError(f"output_dir={root} is a file. Name a folder.")
 
@@ -161,7 +175,10 @@ class Store:
         return [Folder(path, self.damage) for path in sorted((self.root / task / kind).glob("*/"))]
 
     def trials(self, spec: Screening) -> Trials:
-        return Trials(self.root / spec.task / "screen" / spec.id, self.damage)
+        return self.trials_by_id(spec.task, spec.id)
+
+    def trials_by_id(self, task: str, id: str) -> Trials:
+        return Trials(self.root / task / "screen" / id, self.damage, self._checked)
 
     def run(self, spec: Run) -> Folder:
         return self.folder(spec.task, "train", spec.id)

@@ -60,7 +60,7 @@ def learner_of(point: Point, device: torch.device, members: int | None = None) -
 def check_input(learner: Any) -> torch.Tensor:
     """A small batch for the network, without the axis of members."""
     if learner.run.kind == "graphs":
-        return torch.linspace(-1, 1, 16 * 30).cos().mul(7).sin().view(16, 5, 6).to(learner.device)
+        return torch.arange(16 * 5 * learner.run.model.width).sin().view(16, 5, -1).to(learner.device)
     rows = next(iter(learner.data.values()))[:16]
     return rows[:, :-1].long() if learner.run.kind == "smiles" else rows
 

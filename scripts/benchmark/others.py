@@ -38,15 +38,16 @@ PROFILED += [("training", "qm9_graph", "qsam=gan_v1"), ("training", "xor", "arch
 
 
 def lz76() -> Iterator[str]:
-    import antropy
+    from antropy.entropy import _lz_complexity  # Its compiled core: the public wrapper costs several times more.
 
     yield "| Bits | antropy, ns a table | qbet | Ratio | qbet from unpacked bits |\n|---|---|---|---|---|"
     for length in (32, 128):
         bits = np.random.default_rng(0).random((100_000, length)) < 0.5
         packed, few = pack(bits), bits[:2000].astype(np.uint32)
+        back = few[:, ::-1].copy()
 
-        def theirs(rows: np.ndarray = few) -> list[int]:
-            return [antropy.lziv_complexity(row) + antropy.lziv_complexity(row[::-1]) for row in rows]
+        def theirs(rows: np.ndarray = few, mirrored: np.ndarray = back) -> list[int]:
+            return [_lz_complexity(a) + _lz_complexity(b) for a, b in zip(rows, mirrored, strict=True)]
 
         np.testing.assert_array_equal(np.multiply(theirs(), np.log2(length) / 2), complexities(packed, length)[:2000])
         peer = timed(theirs, 1) / len(few)

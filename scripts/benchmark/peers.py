@@ -105,22 +105,11 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
     yield f"| | Peak memory, GB | {' | '.join(memory)} | | |\n"
     yield f"Geometric mean of the ratios: {geometric_mean(ratios.values()):.1f}. Lowest: {min(ratios.values()):.1f}."
     if work == "screening" and "cifar10" in tasks:
-        peer = min(
-            peers,
-            key=lambda name: geometric_mean(
-                each.warm for case, each in timings[name].items() if models[case].has_circuit
-            ),
+        # Each variant, by whichever peer is fastest for it: its programs, each compiled once and run for 3 inits.
+        total = sum(
+            (3 if "canonical" in case[1] else 6)
+            * min(own[case].cold + 3e4 * own[case].warm for name, own in timings.items() if name != "qbet")
+            for case in cases
+            if case[0] == "cifar10" and models[case].has_circuit
         )
-        own = {case[1].split()[0]: each for case, each in timings[peer].items() if case[0] == "cifar10"}
-        hybrids = {
-            "qsam=canonical": 3,
-            "qsam=v1": 6,
-            "qsam=v2": 6,
-            "qsam=v3": 6,
-            "qsam=v4": 6,
-        }  # programs, each with 3 inits
-        total = sum(count * (own[name].cold + 3e4 * own[name].warm) for name, count in hybrids.items())
-        yield (
-            f"From these rows, {peer} would take {total:.0f} s for the default CIFAR-10 sweep's 81 "
-            "hybrids, with 27 compilations."
-        )
+        yield f"From these rows, the peers would take {total:.0f} s for the default CIFAR-10 sweep's 81 hybrids."

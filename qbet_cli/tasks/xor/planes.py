@@ -24,7 +24,6 @@ def _points(axes: Any, data: Arrays, size: float) -> None:
         s=40 if len(colours) == 4 else size,
         edgecolors="white",
         linewidths=0.2,
-        rasterized=True,
     )
     axes.set(xlim=PLANE, ylim=PLANE, aspect="equal", xticks=[0, 1], yticks=[0, 1])
 
