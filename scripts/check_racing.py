@@ -24,7 +24,7 @@ def main(task: str, output_dir: str, k: int, orders: int) -> None:
         for look in looks(trials):
             spent |= dict.fromkeys(alive, look)
             if look < trials:
-                alive = survivors({key: values[key][order[:look]] for key in alive}, k, trials, len(values))
+                alive = survivors({key: values[key][order[:look]] for key in alive}, k, trials)
         found = sorted(alive, key=lambda key: values[key].mean())[:k]
         exact += set(found) == set(best)
         up_to_ties += all(key in best or ties(values[key], values[best[-1]]) for key in found)

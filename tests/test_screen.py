@@ -93,14 +93,13 @@ def test_racing_drops_the_clearly_worse(qbet):
     assert "race=2" in qbet("report") + Path("outputs/report/index.html").read_text()
 
 
-def test_racing_rarely_drops_an_equal():
+def test_racing_rarely_drops_one_that_leads_by_more_than_a_tie():
     random, dropped = np.random.default_rng(0), 0
     for _ in range(100):
         values = dict(zip("abcdefgh", random.normal(size=(8, 4000)), strict=True))
-        dropped += any(
-            "a" not in racing.survivors({k: v[:n] for k, v in values.items()}, 1, 8000, 8)
-            for n in racing.looks(8000)[:-1]
-        )
+        values["a"] -= 1.96 * (2 / 8000) ** 0.5
+        looks = ({key: each[:count] for key, each in values.items()} for count in racing.looks(8000)[:-1])
+        dropped += any("a" not in racing.survivors(look, 2, 8000) for look in looks)
     assert dropped <= 8
 
 

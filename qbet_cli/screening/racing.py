@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
+from qbet_cli.complexity.scores import Z_95
+
 FIRST_LOOK, MOST_LOOKS = 500, 12  # The last look, at a million trials, bounds the memory that a look takes.
 RISK = 0.05
 
@@ -14,11 +16,11 @@ def looks(trials: int) -> list[int]:
     return [FIRST_LOOK * 2**i for i in range(MOST_LOOKS) if FIRST_LOOK * 2**i < trials] + [trials]
 
 
-def survivors(complexities: Mapping[str, np.ndarray], k: int, trials: int, entrants: int) -> list[str]:
-    """Those that fewer than k others beat for certain, on equal numbers of paired trials.
+def survivors(complexities: Mapping[str, np.ndarray], k: int, trials: int) -> list[str]:
+    """Those that fewer than k others beat, on equal numbers of paired trials.
 
-    One of the true top k is dropped only if it seems beaten by one of the `entrants - k` that
-    are worse. So `RISK` is split over those pairs and over the looks (Bonferroni).
+    One beats another if it is ahead, and their interval rules out that it is really behind by more
+    than what all the trials would call a tie. Each pair's `RISK` is split over the looks (Bonferroni).
     """
     keys = list(complexities)
     if len(keys) <= k:
@@ -30,7 +32,8 @@ def survivors(complexities: Mapping[str, np.ndarray], k: int, trials: int, entra
         sums, products = sums + values.sum(1), products + values @ values.T
     covariance = (products - np.outer(sums, sums) / count) / (count - 1)
     spread = np.diag(covariance)
-    error = np.sqrt(np.maximum(spread[:, None] + spread - 2 * covariance, 0) / count)
-    z = -ndtri(RISK / (max(1, len(looks(trials)) - 1) * k * (entrants - k)))
-    beaten_by = ((sums[:, None] - sums) / count > z * error).sum(1)  # Lower complexity is higher AUC.
+    sd = np.sqrt(np.maximum(spread[:, None] + spread - 2 * covariance, 0))
+    z = -ndtri(RISK / max(1, len(looks(trials)) - 1))
+    margin = sd * max(0, z / count**0.5 - Z_95 / trials**0.5)
+    beaten_by = ((sums[:, None] - sums) / count > margin).sum(1)  # Lower complexity is higher AUC.
     return [key for key, beaten in zip(keys, beaten_by, strict=True) if beaten < k]

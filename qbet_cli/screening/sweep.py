@@ -83,14 +83,14 @@ class Sweep:
     def _spend(self, launch: Launch, pieces: int) -> dict[str, int]:
         """Run the trials, and return how many each configuration was given."""
         spent: dict[str, int] = {}
-        fields = [(len(group), group) for group in _comparable(self.specs)]
+        fields = _comparable(self.specs)
         for look in racing.looks(self.trials) if self.race else [self.trials]:
-            running = {spec.id: spec for _, group in fields for spec in group}
+            running = {spec.id: spec for group in fields for spec in group}
             spent |= {spec.id: look for spec in self._fill(list(running.values()), look, launch, pieces)}
             if self.race and look < self.trials:
-                for entrants, group in fields:
+                for group in fields:
                     values = {spec.id: self._complexities(spec, look) for spec in group if spec.id not in self.failures}
-                    group[:] = [running[key] for key in racing.survivors(values, self.race, self.trials, entrants)]
+                    group[:] = [running[key] for key in racing.survivors(values, self.race, self.trials)]
         return {key: trials for key, trials in spent.items() if key not in self.failures}
 
     def _circuit_scores(self, spec: Screening) -> dict[str, float]:
