@@ -190,7 +190,8 @@ def test_training_sampling_evaluating_and_reporting(qbet, task, recipe):
     qbet(f"train task={task} data={write_molecules()} seeds=1 samples=300 {recipe}")
     row = table("train", task).iloc[0]
     assert row.lenient_validity >= row.validity >= row.uniqueness >= row.novelty > 0
-    assert row.validity > (50 if task == "qm9_smiles" else 10)
+    qbet(f"train task={task} data=molecules.smi seeds=1 samples=300 {recipe} epochs=1 lr=1e-9 output_dir=untrained")
+    assert row.uniqueness > 1.5 * table("train", task, "untrained").uniqueness[0] + 5
     assert row.id in qbet("sample count=5 out=new.smi")
     written = Path("new.smi").read_text().split()
     assert len(set(written)) == 5

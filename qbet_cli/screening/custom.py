@@ -114,7 +114,9 @@ def _if_it_agrees(forward: Callable[..., Tensor], weights: dict[str, Tensor], fi
     except Exception:
         return None
     return (
-        logits if torch.allclose(logits[: len(first)], first, rtol=1e-3, atol=1e-5 * first.abs().max().item()) else None
+        logits
+        if torch.allclose(logits[: len(first)], first, rtol=1e-3, atol=1e-5 * first.nan_to_num().abs().max().item())
+        else None
     )
 
 
