@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from qbet_cli.errors import QbetError
+
 ROTATIONS = ("RX", "RY", "RZ")
 
 
@@ -18,35 +20,53 @@ class Value(NamedTuple):
     factor: float
 
 
+class Product(NamedTuple):
+    """A rotation angle: `factor` times the input features at `place` and at `other`."""
+
+    source: Literal["product"]
+    place: int
+    factor: float
+    other: int
+
+
 class Gate(NamedTuple):
     name: Literal["RX", "RY", "RZ", "H", "CNOT", "CZ"]
     wires: tuple[int, ...]
-    value: Value = Value("fixed", 0, 0.0)
+    value: Value | Product = Value("fixed", 0, 0.0)
+
+    @property
+    def reads_input(self) -> bool:
+        return self.value.source in ("input", "product")
 
 
 def feature(index: int, factor: float = 1.0) -> Value:
     """The input's `index`-th number, times `factor`. For encodings."""
-    return Value("input", index, factor)
+    return Value("input", index, float(factor))
 
 
-def angle(index: int) -> Value:
-    """The `index`-th trainable angle. For ansätze."""
-    return Value("angle", index, 1.0)
+def product(first: int, second: int, factor: float = 1.0) -> Product:
+    """The product of two of the input's numbers, times `factor`. For encodings."""
+    return Product("product", first, float(factor), second)
 
 
-def _value(value: Value | float) -> Value:
-    return value if isinstance(value, Value) else Value("fixed", 0, float(value))
+def angle(index: int, factor: float = 1.0) -> Value:
+    """The `index`-th trainable angle, times `factor`. For ansätze. Any number of gates may share an angle."""
+    return Value("angle", index, float(factor))
 
 
-def rx(wire: int, value: Value | float) -> Gate:
+def _value(value: Value | Product | float) -> Value | Product:
+    return value if isinstance(value, Value | Product) else Value("fixed", 0, float(value))
+
+
+def rx(wire: int, value: Value | Product | float) -> Gate:
     return Gate("RX", (wire,), _value(value))
 
 
-def ry(wire: int, value: Value | float) -> Gate:
+def ry(wire: int, value: Value | Product | float) -> Gate:
     return Gate("RY", (wire,), _value(value))
 
 
-def rz(wire: int, value: Value | float) -> Gate:
+def rz(wire: int, value: Value | Product | float) -> Gate:
     return Gate("RZ", (wire,), _value(value))
 
 
@@ -60,6 +80,11 @@ def cnot(control: int, target: int) -> Gate:
 
 def cz(first: int, second: int) -> Gate:
     return Gate("CZ", (first, second))
+
+
+def zz(first: int, second: int, value: Value | Product | float) -> list[Gate]:
+    """exp(-i value Z⊗Z / 2), as three gates."""
+    return [cnot(first, second), rz(second, value), cnot(first, second)]
 
 
 def elementary(gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
@@ -101,9 +126,13 @@ class Circuit:
     inputs: int
     amplitude: bool  # start from the normalised, zero-padded input, not from |0…0⟩
     encoding: tuple[Gate, ...]
-    ansatz: tuple[Gate, ...]
+    ansatz: tuple[Gate, ...]  # may read the input too, which is re-uploading
     paulis: tuple[str, ...] = ()  # the strings whose expectations are the outputs, such as "ZII"
     measured: tuple[int, ...] = ()  # without strings: the wires whose probabilities are the outputs
+
+    def __post_init__(self) -> None:
+        if self.amplitude and any(gate.reads_input for gate in self.encoding + self.ansatz):
+            raise QbetError("A circuit that starts from its input's amplitudes cannot read that input in a gate too.")
 
     @cached_property
     def _hash(self) -> int:
@@ -115,6 +144,17 @@ class Circuit:
     @cached_property
     def angles(self) -> int:
         return 1 + max((gate.value.place for gate in self.ansatz if gate.value.source == "angle"), default=-1)
+
+    @cached_property
+    def products(self) -> tuple[tuple[int, int], ...]:
+        """The pairs of features that its gates multiply."""
+        values = [gate.value for gate in self.encoding + self.ansatz]
+        return tuple(sorted({(value.place, value.other) for value in values if isinstance(value, Product)}))
+
+    @cached_property
+    def bare_ansatz(self) -> tuple[Gate, ...]:
+        """The ansatz at an input of zeros, where the rotations that read the input do nothing."""
+        return tuple(gate for gate in self.ansatz if not gate.reads_input)
 
     @property
     def outputs(self) -> int:

@@ -1,7 +1,8 @@
 """The native simulator in plain PyTorch, for any device and precision.
 
 Rotations between CNOTs are merged into one matrix for every three wires, and a run of CNOTs into
-one permutation. With more inputs than amplitudes, the ansatz's unitary is built once.
+one permutation. With more inputs than amplitudes, the unitary of an ansatz that does not read
+the input is built once.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from jaxtyping import Complex, Float
 from torch import Tensor
 
 from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Gate, cnot_permutation, elementary
+from qbet_cli.quantum.products import with_products
 
 States = Complex[Tensor, "members rows amplitudes"]
 Rows = Float[Tensor, "members rows width"]
@@ -32,6 +34,8 @@ class _Layer(NamedTuple):
 
 @lru_cache(maxsize=512)
 def _stages(gates: tuple[Gate, ...], qubits: int, device: torch.device, dtype: torch.dtype) -> list[_Layer | Tensor]:
+    sources = {gate.value.source for gate in gates} - {"fixed"}
+    assert sources <= {"input"} or sources <= {"angle"}, "One table of values cannot serve both inputs and angles."
     stages: list[_Layer | Tensor] = []
     for entangling, group in groupby(elementary(gates), lambda gate: gate.name == "CNOT"):
         run = list(group)
@@ -74,6 +78,17 @@ def evolve(states: States, gates: tuple[Gate, ...], values: Rows) -> States:
     return states
 
 
+@lru_cache(maxsize=128)
+def _stretches(gates: tuple[Gate, ...]) -> list[tuple[str, tuple[Gate, ...]]]:
+    """The gates, cut wherever the source of their values changes between "input" and "angle"."""
+    stretches: list[tuple[str, list[Gate]]] = [("angle", [])]
+    for gate in gates:
+        if gate.value.source not in ("fixed", stretches[-1][0]):
+            stretches.append((gate.value.source, []))
+        stretches[-1][1].append(gate)
+    return [(source, tuple(stretch)) for source, stretch in stretches]
+
+
 def normalised(x: Tensor) -> Tensor:
     """x / ‖x‖ along the last axis. A zero vector gives the first basis state, with zero gradient."""
     square = x.square().sum(-1, keepdim=True)
@@ -110,14 +125,18 @@ def _measure(circuit: Circuit, states: States, angles: Rows) -> Rows:
 
 
 def simulate(circuits: Sequence[Circuit], x: Rows, angles: Sequence[Tensor]) -> list[Rows]:
+    circuits, x = with_products(tuple(circuits), x, axis=2)
     encoded = _encode(circuits[0], x)
     members, rows, size = encoded.shape
     outputs = []
     for circuit, own in zip(circuits, angles, strict=True):
-        if rows > size and size <= 256:
+        stretches = _stretches(circuit.effective_ansatz)
+        if len(stretches) == 1 and rows > size and size <= 256:
             basis = torch.eye(size, dtype=encoded.dtype, device=x.device).expand(members, -1, -1)
             states = encoded @ evolve(basis, circuit.effective_ansatz, own[:, None])
         else:
-            states = evolve(encoded, circuit.effective_ansatz, own[:, None])
+            states = encoded
+            for source, gates in stretches:
+                states = evolve(states, gates, x if source == "input" else own[:, None])
         outputs.append(_measure(circuit, states, own[:, None]))
     return outputs

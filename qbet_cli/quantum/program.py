@@ -59,6 +59,7 @@ class _Builder:
 @lru_cache(maxsize=128)
 def program_of(circuits: tuple[Circuit, ...]) -> Program:
     """One program for circuits that share an encoding."""
+    assert not any(circuit.products for circuit in circuits), "The kernel cannot multiply: call with_products first."
     first = circuits[0]
     build = _Builder(first.qubits)
     used = build.index < (first.inputs if first.amplitude else 1)

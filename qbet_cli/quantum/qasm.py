@@ -2,10 +2,21 @@
 
 from collections.abc import Sequence
 
-from qbet_cli.quantum.circuit import ROTATIONS, Circuit
+from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Product, Value
 from qbet_cli.quantum.preparation import with_template
 
 GATE_NAMES = {"RX": "rx", "RY": "ry", "RZ": "rz", "H": "h", "CNOT": "cx", "CZ": "cz"}
+
+
+def _expression(value: Value | Product, names: Sequence[str], angles: Sequence[float]) -> str:
+    if value.source == "fixed":
+        return repr(value.factor)
+    if value.source == "angle":
+        return repr(float(value.factor * angles[value.place]))
+    read = names[value.place]
+    if isinstance(value, Product):
+        read += f" * {names[value.other]}"
+    return read if value.factor == 1 else f"{value.factor!r} * {read}"
 
 
 def to_qasm(circuit: Circuit, angles: Sequence[float]) -> str:
@@ -17,11 +28,9 @@ def to_qasm(circuit: Circuit, angles: Sequence[float]) -> str:
     lines = ["OPENQASM 3.0;", 'include "stdgates.inc";', f"// Inputs: {inputs}."]
     lines += [f"// Outputs, with q[0] leftmost and most significant: {outputs}."]
     lines += [*(f"input float[64] {name};" for name in names), f"qubit[{circuit.qubits}] q;"]
-    for name, wires, (source, place, factor) in circuit.encoding + circuit.ansatz:
-        if source == "input":
-            value = names[place] if factor == 1 else f"{factor!r} * {names[place]}"
-        else:
-            value = repr(float(factor * angles[place] if source == "angle" else factor))
-        call = f"{GATE_NAMES[name]}({value})" if name in ROTATIONS else GATE_NAMES[name]
+    for name, wires, value in circuit.encoding + circuit.ansatz:
+        call = GATE_NAMES[name]
+        if name in ROTATIONS:
+            call += f"({_expression(value, names, angles)})"
         lines.append(f"{call} {', '.join(f'q[{wire}]' for wire in wires)};")
     return "\n".join(lines) + "\n"

@@ -10,18 +10,27 @@ from torch import Tensor
 
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.sampling import Sampler
-from qbet_cli.quantum.circuit import ROTATIONS, Circuit
+from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Product, Value
 from qbet_cli.quantum.plain import Rows, normalised
+
+
+def _turn(value: Value | Product, x: Any, angles: Any) -> Any:
+    if isinstance(value, Product):
+        return x[..., value.place] * x[..., value.other] * value.factor
+    if value.source == "input":
+        return x[..., value.place] * value.factor
+    if value.source == "angle":
+        return angles[value.place] * value.factor
+    return value.factor
 
 
 def operations(circuit: Circuit, x: Any, angles: Any) -> None:
     """Queue the circuit's gates. For amplitude encoding, `x` is already normalised and padded."""
     if circuit.amplitude:
         qml.StatePrep(x, wires=range(circuit.qubits), validate_norm=False)
-    for name, wires, (source, place, factor) in circuit.encoding + circuit.ansatz:
+    for name, wires, value in circuit.encoding + circuit.ansatz:
         if name in ROTATIONS:
-            value = 1.0 if source == "fixed" else x[..., place] if source == "input" else angles[place]
-            getattr(qml, name)(value * factor, wires=wires)
+            getattr(qml, name)(_turn(value, x, angles), wires=wires)
         else:
             getattr(qml, name)(wires=wires)
 

@@ -1,26 +1,35 @@
 """Circuits in Qiskit's terms. Qiskit's bit 0 is the least significant, so outcomes are read in reverse."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from torch import Tensor
 
-from qbet_cli.quantum.circuit import ROTATIONS, Circuit
+from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Product, Value
 from qbet_cli.quantum.plain import Rows
 from qbet_cli.quantum.preparation import preparation_angles, with_template
 from qbet_cli.quantum.qasm import GATE_NAMES
 
 
+def _turn(value: Value | Product, parameters: ParameterVector, inputs: int) -> Any:
+    if value.source == "fixed":
+        return value.factor
+    turn = parameters[inputs + value.place if value.source == "angle" else value.place]
+    if isinstance(value, Product):
+        turn = turn * parameters[value.other]
+    return turn if value.factor == 1 else turn * value.factor
+
+
 def to_qiskit(circuit: Circuit) -> QuantumCircuit:
     """Without measurements. Its one parameter vector holds the inputs, then the angles."""
     circuit = with_template(circuit)
-    values = ParameterVector("p", circuit.inputs + circuit.angles)
+    parameters = ParameterVector("p", circuit.inputs + circuit.angles)
     out = QuantumCircuit(circuit.qubits, len(circuit.measured))
-    for name, wires, (source, place, factor) in circuit.encoding + circuit.ansatz:
-        value = 1.0 if source == "fixed" else values[place + circuit.inputs * (source == "angle")]
-        turn = [value if factor == 1 else value * factor] if name in ROTATIONS else []
+    for name, wires, value in circuit.encoding + circuit.ansatz:
+        turn = [_turn(value, parameters, circuit.inputs)] if name in ROTATIONS else []
         getattr(out, GATE_NAMES[name])(*turn, *wires)
     return out
 
