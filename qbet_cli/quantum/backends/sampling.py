@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor
 from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.quantum.backends.base import Runner
-from qbet_cli.quantum.circuit import Circuit
+from qbet_cli.quantum.circuit import Circuit, angle
 from qbet_cli.quantum.plain import Rows
 
 
@@ -43,11 +44,28 @@ class Sampler(Runner):
     def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]:
         if not (torch.is_grad_enabled() and any(each.requires_grad for each in (x, *angles))):
             return self.estimate(circuits, x.detach(), [own.detach() for own in angles])
-        return [_Shifted.apply(self, circuit, x, own) for circuit, own in zip(circuits, angles, strict=True)]
+        untied = [_untied(circuit, own) for circuit, own in zip(circuits, angles, strict=True)]
+        return [_Shifted.apply(self, circuit, x, own) for circuit, own in untied]
+
+
+def _untied(circuit: Circuit, angles: Tensor) -> tuple[Circuit, Tensor]:
+    """The same circuit with an angle φ_g = c_g θ_i of its own for each rotation g, and those angles.
+
+    The shift rule holds for each φ_g, and PyTorch's chain rule gives df/dθ_i = Σ_g c_g df/dφ_g.
+    """
+    gates = list(circuit.ansatz)
+    trainable = [position for position, gate in enumerate(gates) if gate.value.source == "angle"]
+    places = [gates[position].value.place for position in trainable]
+    factors = [gates[position].value.factor for position in trainable]
+    if len(set(places)) == len(places) and all(factor == 1 for factor in factors):
+        return circuit, angles
+    for index, position in enumerate(trainable):
+        gates[position] = gates[position]._replace(value=angle(index))
+    return replace(circuit, ansatz=tuple(gates)), angles[:, places] * angles.new_tensor(factors)
 
 
 class _Shifted(torch.autograd.Function):
-    """df/dθ = (f(θ + π/2) - f(θ - π/2)) / 2, for an angle that one rotation uses."""
+    """df/dθ = (f(θ + π/2) - f(θ - π/2)) / 2, for an angle that one rotation uses, with factor 1."""
 
     @staticmethod
     def forward(ctx: Any, sampler: Sampler, circuit: Circuit, x: Rows, angles: Tensor) -> Rows:
@@ -60,6 +78,8 @@ class _Shifted(torch.autograd.Function):
             raise QbetError("Measured circuits give no gradient for their inputs. Use backend=native without shots.")
         sampler, circuit, x, angles = ctx.work
         members, count = angles.shape
+        if count == 0:
+            return None, None, None, torch.zeros_like(angles)
         step = torch.eye(count, device=angles.device) * (math.pi / 2)
         shifted = (angles[:, None] + torch.cat([step, -step])).flatten(0, 1)
         (values,) = sampler.estimate((circuit,), x.repeat_interleave(2 * count, 0), [shifted])
