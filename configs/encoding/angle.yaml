@@ -1,3 +1,3 @@
-# RX of each feature on its own qubit.
+# RX of each feature on its own qubit. Further features take the qubits in turn, as RY, RZ, RX, ...
 name: angle
 function: angle
