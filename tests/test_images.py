@@ -146,7 +146,7 @@ def test_a_folder_with_stray_files_and_mixed_sizes():
     Image.fromarray(np.full((9, 9), 3 * 256, np.uint16)).save("messy/cats/3.png")
     found = load("messy", "image_folder")
     assert found.digest == load("clean", "image_folder").digest
-    assert "not readable images (1): cats/Thumbs.db" in found.notes[1]
+    assert "not readable images (1): cats/Thumbs.db" in "\n".join(found.notes)
 
 
 def test_a_folder_with_its_own_test_set():

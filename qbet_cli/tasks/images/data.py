@@ -1,18 +1,21 @@
 """Images split into training, validation and test sets."""
 
 import math
-import zlib
 
 import numpy as np
 
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks.dataset import Dataset, hold_out
+from qbet_cli.tasks.dataset import Dataset, existing
 from qbet_cli.tasks.images import Options
-from qbet_cli.tasks.images.cifar import CLASSES, Labelled, read_cifar
+from qbet_cli.tasks.images.cifar import CLASSES, read_cifar
 from qbet_cli.tasks.images.folder import read_folder
+from qbet_cli.tasks.images.layout import LAYOUT
+from qbet_cli.tasks.images.npz import read_npz
+from qbet_cli.tasks.images.records import Reading, numbered
+from qbet_cli.tasks.images.splits import blank_notes, class_notes, copy_notes, three_splits
 
 
-def _digits(path: str | None) -> Labelled:
+def _digits(options: Options, path: str | None) -> Reading:
     from sklearn.datasets import load_digits
 
     if path:
@@ -20,17 +23,26 @@ def _digits(path: str | None) -> Labelled:
             "task=digits uses bundled images and takes no data=. Did you mean task=cifar10 or image_folder?"
         )
     digits = load_digits()
-    return digits.images[:, None].astype(np.uint8), digits.target
+    given = {"train": numbered(digits.images[:, None].astype(np.uint8), digits.target, "digits")}
+    return Reading(three_splits(given, options, path), list("0123456789"))
 
 
-def _ordered(images: np.ndarray, labels: np.ndarray) -> Labelled:
-    """By content, so that file names and the order of records change no split."""
-    order = np.lexsort((labels, np.array([zlib.crc32(image.tobytes()) for image in images])))
-    return images[order], labels[order].astype(np.int64)
+def _cifar(options: Options, path: str | None) -> Reading:
+    train, test = read_cifar(path)
+    given = {"train": numbered(*train, "train"), "test": numbered(*test, "test")}
+    return Reading(three_splits(given, options, path), CLASSES)
 
 
-def _split(whole: Labelled, share: float) -> list[Labelled]:
-    return [(whole[0][rows], whole[1][rows]) for rows in hold_out(len(whole[1]), share)]
+def _own(options: Options, path: str | None) -> Reading:
+    if not path:
+        raise QbetError(f"This task needs data=FOLDER, data=FILE.zip or data=FILE.npz. {LAYOUT}")
+    source = existing(path)
+    if source.is_file() and source.suffix.lower() in (".npz", ".npy"):
+        reading = read_npz(source, options)
+    else:
+        reading = read_folder(source, options)
+    reading.notes.extend(blank_notes(reading.splits) + copy_notes(reading.splits))
+    return reading
 
 
 def _moments(images: np.ndarray) -> dict[str, list[float]]:
@@ -45,26 +57,15 @@ def _moments(images: np.ndarray) -> dict[str, list[float]]:
 
 
 def load(options: Options, path: str | None) -> Dataset:
-    notes: list[str] = []
-    if options.source == "folder":
-        sets, classes, notes = read_folder(path, options.image_size)
-    elif options.source == "cifar10":
-        sets, classes = list(read_cifar(path)), CLASSES
-    else:
-        sets, classes = [_digits(path)], list("0123456789")
-    sets = [_ordered(*each) for each in sets]
-    rest, test = sets if len(sets) == 2 else _split(sets[0], options.test_share)
-    splits = dict(zip(("train", "val", "test"), (*_split(rest, options.validation_share), test), strict=True))
-    if not len(splits["train"][1]):
-        raise QbetError(f"{path} has too few images to hold out validation and test sets. Add more.")
-    shape = list(test[0].shape[1:])
+    readers = {"digits": _digits, "cifar10": _cifar, "folder": _own}
+    reading = readers[options.source](options, path)
+    train = reading.splits["train"].pixels
+    shape = list(train.shape[1:])
     if shape[1] % math.isqrt(options.patches):
         raise QbetError(f"patches={options.patches} do not tile a {shape[1]} x {shape[2]} image. Change patches.")
-    arrays = {
-        f"{name}_{part}": array
-        for name, pair in splits.items()
-        for part, array in zip(("images", "labels"), pair, strict=True)
-    }
-    sizes = [len(labels) for _, labels in splits.values()]
-    summary = f"{sizes[0]:,} training, {sizes[1]:,} validation and {sizes[2]:,} test images of {len(classes)} classes."
-    return Dataset(arrays, {"classes": classes, "shape": shape} | _moments(splits["train"][0]), [summary, *notes])
+    arrays = {}
+    for name, images in reading.splits.items():
+        arrays[f"{name}_images"] = images.pixels
+        arrays[f"{name}_labels"] = images.labels
+    facts = {"classes": reading.classes, "shape": shape} | _moments(train) | reading.facts
+    return Dataset(arrays, facts, class_notes(reading.splits, reading.classes) + reading.notes)

@@ -1,78 +1,113 @@
-"""A user's own images: a folder for each class."""
+"""A user's own image files, in a folder or a zip: a folder for each class."""
 
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks.dataset import check_size, existing
-from qbet_cli.tasks.images.cifar import Labelled
-
-_FORMATS = ["PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM"]  # Not EPS, which Pillow hands to Ghostscript.
-_LAYOUT = "data= takes a folder with a folder of images for each class, or with train/ and test/ that each have them."
-
-
-def _visible(path: Path) -> bool:
-    return not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-
-
-def _subfolders(folder: Path) -> dict[str, Path]:
-    return {each.name: each for each in sorted(folder.glob("*/")) if _visible(Path(each.name))}
+from qbet_cli.tasks.dataset import check_size
+from qbet_cli.tasks.images import Options
+from qbet_cli.tasks.images.files import File, files_in, is_zip
+from qbet_cli.tasks.images.layout import LAYOUT, layout_of
+from qbet_cli.tasks.images.pictures import UnreadableError, read_picture
+from qbet_cli.tasks.images.preparation import BACKGROUNDS, Preparation, Survey, preparation_for, prepare, survey
+from qbet_cli.tasks.images.records import Images, Reading, counted, some
+from qbet_cli.tasks.images.splits import TITLES, three_splits
 
 
-def _pixels(path: Path, size: int) -> np.ndarray:
-    with Image.open(path, formats=_FORMATS) as opened:
-        image = ImageOps.exif_transpose(opened)
-        if image.mode.startswith("I;16"):  # `convert` would clip these, not scale them.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        if image.mode in ("I", "F"):
-            raise ValueError("32-bit pixels have no fixed range")
-        return np.moveaxis(np.asarray(ImageOps.fit(image.convert("RGB"), (size, size))), 2, 0)
+@dataclass
+class _Reader:
+    """Reads files with the default preparation, and remembers what each asks of it."""
+
+    shape: tuple[int, int, int]
+    surveys: dict[str, Survey] = field(default_factory=dict)
+    unreadable: dict[str, list[str]] = field(default_factory=dict)  # by cause
+
+    def readable(self, classes: dict[str, list[File]]) -> dict[str, dict[str, np.ndarray]]:
+        """The pixels by class and file name. A class without a readable image is absent."""
+        found: dict[str, dict[str, np.ndarray]] = {}
+        for name, files in classes.items():
+            for file in files:
+                try:
+                    picture = read_picture(file)
+                except UnreadableError as error:
+                    self.unreadable.setdefault(str(error), []).append(file.name)
+                    continue
+                self.surveys[file.name] = survey(picture)
+                found.setdefault(name, {})[file.name] = prepare(picture, Preparation(), self.shape)
+        return found
+
+    def images(self, found: dict[str, dict[str, np.ndarray]], classes: list[str]) -> Images:
+        numbers = {name: number for number, name in enumerate(classes)}
+        names = [name for own in found.values() for name in own]
+        pixels = np.stack([image for own in found.values() for image in own.values()])
+        labels = np.repeat([numbers[name] for name in found], [len(own) for own in found.values()])
+        details = np.array([self.surveys[name].detail for name in names])
+        return Images(pixels, labels.astype(np.int64), np.array(names, object), details)
+
+    def notes(self) -> list[str]:
+        return [
+            f"  Left out, not readable images ({len(names):,}): {some(names)} ({cause})"
+            for cause, names in self.unreadable.items()
+        ]
 
 
-def _classes(folder: Path, size: int, skipped: list[str]) -> dict[str, list[np.ndarray]]:
-    files = {
-        name: [each for each in sorted(inner.rglob("*")) if each.is_file() and _visible(each.relative_to(inner))]
-        for name, inner in _subfolders(folder).items()
-    }
-    check_size(f"{folder}, at image_size={size},", sum(map(len, files.values())) * 3 * size**2)
-    images: dict[str, list[np.ndarray]] = {}
-    for name, paths in files.items():
-        for path in paths:
-            try:
-                pixels = _pixels(path, size)
-            except (OSError, ValueError, Image.DecompressionBombError):
-                skipped.append(str(path.relative_to(folder)))
-            else:
-                images.setdefault(name, []).append(pixels)
-    return images
+def _check(source: Path, split: str, found: list[str], classes: list[str], reader: _Reader) -> None:
+    """`found` are the classes with a readable image in this split, and `classes` those of the training set."""
+    if not found:
+        problem = f"{source} has no readable {TITLES[split]} images."
+    elif len(classes) < 2:
+        problem = f"{source} has readable training images of only one class, {classes[0]}. It needs at least 2."
+    elif unseen := sorted(set(found) - set(classes)):
+        problem = f"The {TITLES[split]} set has classes that training lacks: {some(unseen)}. Make their names agree."
+    else:
+        return
+    raise QbetError("\n".join([problem, *reader.notes()]))
 
 
-def read_folder(path: str | None, size: int) -> tuple[list[Labelled], list[str], list[str]]:
-    """The images, as one set or as a training and a test set; the classes; and notes for the user."""
-    if not path:
-        raise QbetError(f"This task needs data=FOLDER. {_LAYOUT}")
-    root = existing(path)
-    inside = {name.lower(): folder for name, folder in _subfolders(root).items()}
-    split = "train" in inside and "test" in inside
-    if not split and "train" in inside and _subfolders(inside["train"]):
-        raise QbetError(f"{root} has train/ but no test/. Pass its train/ folder, or name the held-out one test/.")
-    skipped: list[str] = []
-    sets = [_classes(folder, size, skipped) for folder in ([inside["train"], inside["test"]] if split else [root])]
-    classes = list(sets[0])
-    if len(classes) < 2 or not sets[-1]:
-        raise QbetError(f"{root} has images of fewer than 2 classes. {_LAYOUT}")
-    if unseen := [name for name in sets[-1] if name not in classes]:
-        raise QbetError(f"test/ has classes that train/ lacks: {', '.join(unseen)}. Make their names agree.")
-    notes = [f"  Left out, not readable images ({len(skipped):,}): {', '.join(skipped[:8])}"] if skipped else []
-    if split and (unused := [inside[name].name for name in inside if name not in ("train", "test")]):
-        notes.append(f"  Not used, since validation is held out of train/: {', '.join(unused)}")
-    labelled = [
-        (
-            np.stack([image for images in each.values() for image in images]),
-            np.repeat([classes.index(name) for name in each], [len(images) for images in each.values()]),
-        )
-        for each in sets
-    ]
-    return labelled, classes, notes
+def _preparation_notes(preparation: Preparation, surveys: dict[str, Survey]) -> list[str]:
+    notes, top = [], 2**preparation.bit_depth - 1
+    if preparation.bit_depth < 16:
+        notes.append(f"  The 16-bit training images use {preparation.bit_depth} bits, so {top:,} is taken as white.")
+    notes += counted(f"Clipped at {top:,}", [name for name, each in surveys.items() if each.peak > top])
+    dim = [name for name, each in surveys.items() if 0 < each.peak <= top // 16]
+    notes += counted("16-bit images that keep at most 16 levels", dim)
+    transparent = [name for name, each in surveys.items() if each.contrasts]
+    if preparation.background is None:
+        return notes + counted("Transparency dropped, as the training images show without it", transparent)
+    return notes + counted(f"Transparent, put on {BACKGROUNDS[preparation.background]}", transparent)
+
+
+def _read(source: Path, files: list[File], options: Options) -> Reading:
+    layout, size = layout_of(source, files), options.image_size
+    count = sum(len(own) for split in layout.splits.values() for own in split.values())
+    check_size(f"{source}, at image_size={size},", count * 3 * size**2)
+    reader, given = _Reader((3, size, size)), {}
+    classes: list[str] = []
+    for split, listed in layout.splits.items():
+        found = reader.readable(listed)
+        if split == "train":
+            classes = list(found)
+        _check(source, split, list(found), classes, reader)
+        given[split] = reader.images(found, classes)
+    splits = three_splits(given, options, str(source))
+
+    # Only now is it known which images are for training, and so how all of them are to be prepared.
+    preparation = preparation_for([reader.surveys[name] for name in splits["train"].names])
+    if preparation != Preparation():
+        by_name = {file.name: file for file in files}
+        for images in splits.values():
+            for row, name in enumerate(images.names):
+                if reader.surveys[name] != Survey():
+                    images.pixels[row] = prepare(read_picture(by_name[name]), preparation, reader.shape)
+    empty = sorted(set(layout.splits["train"]) - set(classes))
+    notes = layout.notes + reader.notes() + counted("Folders without a readable image, which are no class", empty)
+    return Reading(splits, classes, preparation.facts(), notes + _preparation_notes(preparation, reader.surveys))
+
+
+def read_folder(source: Path, options: Options) -> Reading:
+    if not source.is_dir() and not is_zip(source):
+        raise QbetError(f"{source} is a file, and not a .zip or .npz. If it is an archive, unpack it. {LAYOUT}")
+    with files_in(source) as files:
+        return _read(source, files, options)
