@@ -1,0 +1,2 @@
+file: templates.py
+function: basic_entangler

@@ -1,0 +1,2 @@
+file: templates.py
+function: controlled_ring

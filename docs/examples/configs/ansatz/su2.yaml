@@ -1,0 +1,4 @@
+file: templates.py
+function: su2
+options:
+  entanglement: circular
