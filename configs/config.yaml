@@ -53,6 +53,7 @@ rank_by: auc
 select: rank
 pilot_budget: 0.12  # what halving's rounds may spend, as a share of training everything
 ablate: null
+margin: 1.0       # points within which two models are called equivalent
 
 # Using a trained model
 model: null

@@ -1,4 +1,4 @@
-"""The errors that a user can act on."""
+"""The errors and warnings that a user can act on."""
 
 
 class QbetError(ValueError):
@@ -7,6 +7,18 @@ class QbetError(ValueError):
 
 class DamagedError(QbetError):
     """A stored file that cannot be read back, and can be recomputed."""
+
+
+class InvalidCombination(QbetError):
+    """Values that are each fine but do not fit together. A sweep skips them."""
+
+
+class MissingCodeError(QbetError):
+    """A user's own code that is not at hand, or does not load."""
+
+
+class QbetWarning(UserWarning):
+    """Something that is probably a mistake, and lets the work go on."""
 
 
 def cause_of(error: Exception) -> str:

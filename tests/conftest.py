@@ -11,8 +11,6 @@ import hypothesis
 import pytest
 
 from qbet_cli.commands.main import main
-from qbet_cli.config import plugins
-from qbet_cli.training import jobs
 
 hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("quick")
@@ -35,8 +33,6 @@ def qbet(capsys):
     """Runs the command's entry point in this process, checks its exit status, and returns its output."""
 
     def run(line, status=0):
-        jobs._load.cache_clear()
-        plugins._module.cache_clear()
         found = main(shlex.split(line))
         output = "".join(capsys.readouterr())
         assert found == status, output

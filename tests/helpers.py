@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from qbet_cli.commands.request import Request
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.weights import initialise
+from qbet_cli.study.request import Request
 
 ROOT = Path(__file__).parents[1]
 ENCODER_VARIANTS = ["classical", "canonical", "v1", "v2", "v3", "v4"]
@@ -17,7 +17,7 @@ _REQUEST = Request.parse([], False)
 
 
 def point(line=""):
-    return Request(Request.parse(line.split(), False).axes, [], False, _composed=_REQUEST._composed).points()[0]
+    return Request(Request.parse(line.split(), False).axes, _composed=_REQUEST._composed).points()[0]
 
 
 def drawn(module, members=1):

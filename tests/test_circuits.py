@@ -12,11 +12,13 @@ from qiskit.quantum_info import Pauli, Statevector
 
 from qbet_cli.config.specs import Backend
 from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.transformer.circuits import attention_circuits
+from qbet_cli.models.vqc.network import circuit_of as vqc_circuit
 from qbet_cli.quantum import angle, cnot, cz, feature, h, rx, ry, rz
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.quantum.backends.qiskit_circuits import to_qiskit
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.parts import attention_circuits, pauli_strings, vqc_circuit
+from qbet_cli.quantum.measurements import pauli_strings
 from qbet_cli.quantum.preparation import preparation_angles
 
 HYBRIDS = [f"qsam={name} measurement={each}" for name in ENCODER_VARIANTS[1:] for each in ("probs", "paulis")]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from qbet_cli import lz_complexity
 from qbet_cli.complexity.lz76 import pack
 from qbet_cli.complexity.scores import TOP, score, ties
-from qbet_cli.models.probe import bit_strings
+from qbet_cli.models.building import bit_strings
 
 
 def phrases(text):
@@ -79,5 +79,15 @@ def test_scores(n_bits):
 
 def test_ties_are_paired():
     noise = np.random.default_rng(0).normal(0, 10, 1000)
-    assert ties(noise, noise)
-    assert not ties(noise, noise + 0.01)
+    assert ties(noise, noise, 2)
+    assert not ties(noise + 0.01, noise, 2)
+
+
+def test_equal_designs_seldom_fail_to_tie_with_their_leader():
+    random, separated = np.random.default_rng(0), []
+    for _ in range(60):
+        designs = random.normal(0, 8, (82, 1000))
+        leader = designs[designs.mean(1).argmin()]
+        separated.append(np.mean([not ties(each, leader, 82) for each in designs]))
+    assert np.mean(separated) < 0.05
+    assert not ties(random.normal(2.5, 8, 1000), random.normal(0, 8, 1000), 82)

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from qiskit_ibm_runtime.exceptions import RuntimeJobFailureError
 
 from qbet_cli.config.specs import Backend
+from qbet_cli.models.transformer.circuits import attention_circuits
 from qbet_cli.quantum.backends import ibm, runner_for
 from qbet_cli.quantum.backends.native import Native
-from qbet_cli.quantum.parts import attention_circuits
 
 TOKEN = "a-token-that-must-stay-secret"
 EVALUATE = "evaluate backend=ibm shots=16"

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, write_cifar, write_molecules
 
+from qbet_cli.report.page import _Shown
 from qbet_cli.tasks.images.cifar import read_cifar
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -36,7 +37,7 @@ def test_the_commands_run(qbet, monkeypatch, page):
     cifar, molecules = write_cifar(), Path(write_molecules())
     monkeypatch.setattr("qbet_cli.tasks.images.data.read_cifar", lambda path: read_cifar(str(cifar)))
     monkeypatch.setattr("qbet_cli.tasks.molecules.prepare.download", lambda *source: molecules)
-    monkeypatch.setattr("qbet_cli.report.page._save_figure", lambda figure, stem: {"forms": []})
+    monkeypatch.setattr("qbet_cli.report.page._save_figure", lambda figure, caption, stem: _Shown(caption, "", []))
     task, names = "digits", {}
     for language, text in BLOCK.findall(page.read_text()):
         if language == "python":

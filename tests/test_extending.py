@@ -112,7 +112,7 @@ def test_an_edit_never_reuses_old_results(qbet, examples):
     source.write_text(source.read_text().replace("(ry(wire, angle", "(rz(wire, angle"))
     assert "has changed" in qbet("train top_k=1 --config-dir 'my parts'", 1)
     assert "0 stored" in qbet(line)
-    assert table("screen").definitions.nunique() == 2
+    assert sorted(table("screen").status) == ["done", "outdated"]
 
 
 def test_an_own_task(qbet, examples):

@@ -97,9 +97,9 @@ def test_a_damaged_file_is_named_and_recomputed(qbet, pattern, line):
 def test_a_newer_format_is_refused_by_name(qbet):
     qbet(SCREEN)
     path = next(Path("outputs").rglob("sweeps/*.json"))
-    path.write_text(text := json.dumps(json.loads(path.read_text()) | {"format": 2}))
+    path.write_text(text := json.dumps(json.loads(path.read_text()) | {"format": 3}))
     for line in (SCREEN, TRAIN, "report", "status"):
-        assert f"{path} has format 2" in qbet(line, 1)
+        assert f"{path} has format 3" in qbet(line, 1)
     assert path.read_text() == text
 
 

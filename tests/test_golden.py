@@ -14,29 +14,46 @@ from helpers import point, write_molecules
 
 from qbet_cli.config.specs import NUMERICS
 from qbet_cli.screening.trials import Prober
-from qbet_cli.tasks import kind_of
-from qbet_cli.training.jobs import load_data
+from qbet_cli.tasks.learner import learner_class
+from qbet_cli.training.data import load_data
 
 GOLDEN = Path(__file__).absolute().with_name("golden.json")
 CASES = ["qsam=classical", "qsam=v3 init=normal", "qsam=canonical init=xavier_fan flip=true dropout=0.1"]
-CASES += ["task=qm9_smiles qsam=v4", "task=qm9_graph", "task=xor", "task=xor architecture=mlp"]
+CASES += ["task=qm9_smiles qsam=v4", "task=qm9_graph"]
+CASES += ["task=xor", "task=xor architecture=mlp", "task=xor architecture=logistic", "task=xor shots=100"]
+
+
+def logits(overrides):
+    return Prober(point(overrides).screening(), torch.device("cpu")).logits(range(7, 8))[0, :3].tolist()
 
 
 def measure(overrides):
-    found, cpu = point(overrides), torch.device("cpu")
-    kind = found.settings.task.kind
-    data = load_data(kind, found.options.model_dump(), write_molecules() if "qm9" in overrides else None)
+    found = point(overrides)
+    data = load_data(
+        found.settings.task.kind, found.options.stored(), write_molecules() if "qm9" in overrides else None
+    )
     run = found.runs(data.digest)[0]
-    learner = kind_of(kind).module("learner").Learner(run, [0], data, cpu)
-    logits = Prober(found.screening(), cpu).logits(range(7, 8))[0, :3].tolist()
-    return {"ids": [found.screening().id, run.id], "values": logits + [learner.step(i).item() for i in range(3)]}
+    few = {name: 200 for name in ("samples", "validation_samples") if name in run.options}
+    learner = learner_class(run)([run.but(options=run.options | few)], data, torch.device("cpu"))
+    losses = [learner.train_step(number).item() for number in range(3)]
+    learner.network.eval()
+    return {
+        "ids": [found.screening().id, run.id],
+        "values": logits(overrides) + losses,
+        "validation": {name: values.item() for name, values in learner.validate().items()},
+        "final": {name: values.item() for name, values in learner.finish()[0].items()},
+        "shots": logits(f"{overrides} shots=100"),
+    }
 
 
 @pytest.mark.parametrize("overrides", CASES)
 def test_results_have_not_moved(overrides):
     found, expected = measure(overrides), json.loads(GOLDEN.read_text())[str(NUMERICS)][overrides]
     assert found["ids"] == expected["ids"]
-    assert found["values"] == pytest.approx(expected["values"], rel=2e-4, abs=2e-5)
+    for part in ("values", "shots"):
+        assert found[part] == pytest.approx(expected[part], rel=2e-4, abs=2e-5)
+    for part in ("validation", "final"):
+        assert {name: found[part][name] for name in expected[part]} == pytest.approx(expected[part], rel=2e-4, abs=2e-5)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import torch
 from circuit_checks import assert_equals_pennylane, assert_equals_qiskit, built_in, circuit_of
 from qiskit.circuit.library import efficient_su2
 
-from qbet_cli.config.plugins import file_digest
 from qbet_cli.config.specs import Part
 from qbet_cli.errors import QbetError
 from qbet_cli.quantum import angle, feature, rx, ry
@@ -48,7 +47,7 @@ def returning(expression, **options):
     """A plug-in that serves as an ansatz, f(qubits, reps), or as an encoding, f(width, qubits)."""
     Path("configs").mkdir(exist_ok=True)
     Path("configs/own.py").write_text(f"{HEAD}\ndef own(first, second, **options):\n    return {expression}\n")
-    return Part(name="own", function="own", file="own.py", digest=file_digest("own.py"), options=options)
+    return Part(name="own", function="own", file="own.py", options=options)
 
 
 def imported(expression):

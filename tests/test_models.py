@@ -8,11 +8,12 @@ from torch import nn
 
 from qbet_cli.complexity.scores import score
 from qbet_cli.config.specs import Backend
+from qbet_cli.errors import QbetError
 from qbet_cli.kernels.tiles import fold, unfold
-from qbet_cli.models.architectures import Decoder, Encoder, Generator
-from qbet_cli.models.costs import attention_parameters
-from qbet_cli.models.probe import probe_for
-from qbet_cli.models.transformer import Trunk
+from qbet_cli.models.building import attention_parameters, network_for, probe_for
+from qbet_cli.models.problems import Graphs, Images, Sequences
+from qbet_cli.models.transformer.block import Block
+from qbet_cli.models.transformer.trunk import Trunk
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.screening.trials import Prober
@@ -98,7 +99,7 @@ def test_inits_and_shared_classical_weights():
 
 @pytest.mark.parametrize("overrides", EVERY)
 def test_the_decoder_is_causal_and_its_cache_changes_nothing(overrides):
-    decoder = drawn(Decoder(point(f"task=qm9_smiles {overrides}").model, Native(), 9, 7), 2)
+    decoder = drawn(network_for(point(f"task=qm9_smiles {overrides}").model, Sequences(9, 7), Native()), 2)
     tokens = torch.randint(9, (2, 5, 7), generator=torch.Generator().manual_seed(0))
     with torch.no_grad():
         whole = decoder(tokens)
@@ -107,20 +108,35 @@ def test_the_decoder_is_causal_and_its_cache_changes_nothing(overrides):
             changed[..., place] = (changed[..., place] + 1) % 9
             assert torch.equal(decoder(changed)[:, :, :place], whole[:, :, :place])
             assert not torch.equal(decoder(changed)[:, :, -1], whole[:, :, -1])
-        caches = [[], [], []]
-        steps = [decoder(tokens[..., i : i + 1], first=i, caches=caches) for i in range(7)]
+        logits_after = decoder.token_by_token()
+        steps = [logits_after(tokens[..., i : i + 1]) for i in range(7)]
     torch.testing.assert_close(torch.cat(steps, 2), whole, atol=1e-6, rtol=0)
 
 
 def encoder(overrides="width=8"):
-    return drawn(
-        Encoder(point(overrides).model, Native(), 4, (3, 4, 4), torch.full((3,), 9.0), torch.full((3,), 60.0), 5), 2
-    )
+    return drawn(network_for(point(overrides).model, Images((3, 4, 4), 5, (9.0,) * 3, (60.0,) * 3, 4), Native()), 2)
 
 
-def test_flipping_is_a_mirror_image():
-    images = torch.randint(256, (2, 16, 3, 4, 4), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
-    assert torch.equal(encoder()(images, flipped=torch.ones(2, 16, dtype=torch.bool)), encoder()(images.flip(-1)))
+@pytest.mark.parametrize("overrides", [*EVERY, "width=8 depth=1", "task=qm9_smiles width=8", "task=qm9_graph"])
+def test_distinct_tokens_and_the_row_that_is_read_give_what_the_whole_block_gives(overrides):
+    with torch.no_grad():
+        torch.testing.assert_close(probe(overrides)(), probe(overrides)(shortcuts=False), atol=1e-6, rtol=0)
+
+
+def test_a_layer_may_use_any_pytorch_on_tokens_and_width(monkeypatch):
+    def feed_forward(self, h):
+        return self.down(self.up(h).softmax(-1).cumsum(-1)) - h.mean(-1, keepdim=True)
+
+    monkeypatch.setattr(Block, "feed_forward", feed_forward)
+    with torch.no_grad():
+        torch.testing.assert_close(probe("width=8")().double(), probe("width=8").double()(), atol=1e-5, rtol=0)
+
+
+def test_a_parameter_that_would_never_be_redrawn_is_an_error():
+    network = encoder()
+    network.trunk.blocks[0].extra = nn.Linear(8, 8)
+    with pytest.raises(QbetError, match=r"trunk.blocks.0.extra.weight is an ordinary nn.Parameter"):
+        drawn(network)
 
 
 @pytest.mark.parametrize("overrides", EVERY)
@@ -135,7 +151,7 @@ def test_no_tensor_is_left_on_the_cpu(overrides):
 def test_bonds_are_symmetric_and_the_critic_ignores_node_order():
     found = point("task=qm9_graph")
     generator, critic = (
-        drawn(Generator(found.model, Native(), 5, [16], (9, 6, 5))),
+        drawn(network_for(found.model, Graphs(9, 6, 5, 5, (16,)), Native())),
         drawn(Critic(found.options, 6, 5)),
     )
     atoms, bonds = generator(torch.linspace(-1, 1, 90).view(1, 3, 5, 6))

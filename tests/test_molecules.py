@@ -9,7 +9,8 @@ from rdkit import Chem
 from scipy import stats
 
 from qbet_cli.errors import QbetError
-from qbet_cli.models.architectures import Decoder
+from qbet_cli.models.building import network_for
+from qbet_cli.models.problems import Sequences
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.graphs.data import graph_of
@@ -169,7 +170,7 @@ def test_graph_validity():
 
 
 def test_sampling_follows_the_model():
-    decoder = drawn(Decoder(point("task=qm9_smiles width=8").model, Native(), 3, 2))
+    decoder = drawn(network_for(point("task=qm9_smiles width=8").model, Sequences(3, 2), Native()))
     tokens = draw_tokens(decoder, torch.rand(1, 8000, 2, generator=torch.Generator().manual_seed(0)))[0]
     with torch.no_grad():
         chances = decoder(torch.tensor([[[0, 1], [0, 2]]]))[0].double().softmax(-1)

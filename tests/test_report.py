@@ -1,42 +1,41 @@
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import point
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
 from qbet_cli.report import statistics
-from qbet_cli.report.groups import Screened, Trained
+from qbet_cli.report.difference import between_predictions, between_seeds
+from qbet_cli.report.groups import ScreeningGroup, TrainingGroup
 from qbet_cli.report.verdict import verdict
 from qbet_cli.store.files import read_record, write_record
+from qbet_cli.store.records import RunResult, Scored
+from qbet_cli.store.rows import ScreenRow, StoredRun, by_configuration
 from qbet_cli.tasks.images import KIND
 
 SWEEP = "screen width=8 depth=1 qsam=classical,v1,v2 reps=1,2 init=xavier trials=50 -m"
 
 
-def judged(relation, trained=range(40), noise=0.3, classical=None, constant=0.5):
+def judged(relation, trained=range(40), noise=0, constant=0.5):
     """The verdict on 40 made-up configurations whose accuracy is `relation` of their AUC."""
-    random, screened, runs = np.random.default_rng(0), [], []
+    random, screened, runs, base = np.random.default_rng(0), [], [], point()
     for i in range(40):
-        hybrid = i != 20
-        row = {
-            "config": str(i),
-            "label": f"model {i}",
-            "qsam": "v1" if hybrid else "classical",
-            "qubits": 6 * hybrid,
-            "ablate": None,
-        }
-        row |= {"encoding": "amplitude" if hybrid else None, "measurement": "probs" if i < 20 else "paulis"}
-        screened.append(row | {"auc": 48 - i / 4, "total_params": 100 + i % 3, "constant": constant})
-        level = relation(screened[-1]["auc"], random) if hybrid or classical is None else classical
-        for _ in range(3 * (i in trained)):
-            runs.append(row | {"status": "done"} | {name: level + random.normal(0, noise) for name in KIND.metrics})
-    return " ".join(verdict(Trained(KIND, runs, "", Screened(SimpleNamespace(), screened, "")), "auc", 10))
+        own = replace(base, model=base.model.but(reps=i, measurement="probs" if i < 20 else "paulis"))
+        scores = Scored.model_construct(auc=48 - i / 4, total_params=100 + i % 3, constant=constant)
+        screened.append(ScreenRow(own.screening(), scores))
+        level = relation(scores.auc, random)
+        for run in own.runs("data") if i in trained else ():
+            metrics = {name: level + random.normal(0, 0.3) + noise * run.seed for name in base.options.metrics}
+            runs.append(StoredRun(RunResult.model_construct(spec=run, metrics=metrics), "done"))
+    group = TrainingGroup(KIND, by_configuration(runs), "", ScreeningGroup(None, screened, ""))
+    return " ".join(verdict(group, "auc", 10))
 
 
 def test_a_strong_relation():
@@ -44,8 +43,6 @@ def test_a_strong_relation():
     assert text.startswith("The ranking held")
     assert re.search(r"Spearman is (0\.9|1\.0)", text)
     assert re.search(r"amplitude with probs, (0\.9|1\.0)", text)
-    assert "hybrid is ahead by more than seed noise" in text
-    assert "39 tries" in text
 
 
 def test_a_null_relation():
@@ -62,7 +59,7 @@ def test_too_few_too_narrow_and_within_noise():
     assert "Spearman" not in few
     assert "too few to tell" in judged(lambda auc, random: auc, range(0, 40, 6))
     assert "spans 30% of the ranking" in judged(lambda auc, random: auc, range(12))
-    assert "is within seed noise" in judged(lambda auc, random: auc, noise=2, classical=47.5)
+    assert "no more than their seeds do" in judged(lambda auc, random: 50, noise=2)
     assert "Over 95% constant" in judged(lambda auc, random: auc, constant=0.96)
 
 
@@ -72,7 +69,45 @@ def test_correlations_match_scipy(pairs):
     assume(statistics.can_correlate(x, y))
     rho, tau = statistics.rank_correlations(x, y)
     assert (rho.value, tau.value) == pytest.approx((stats.spearmanr(x, y)[0], stats.kendalltau(x, y)[0]))
-    assert statistics.spearman(x, y)[1] == pytest.approx(stats.spearmanr(x, y)[1], abs=1e-9)
+    if len(x) > 15:
+        assert statistics.spearman_p(x, y) == pytest.approx(stats.spearmanr(x, y)[1], abs=1e-9)
+
+
+def test_few_points_get_an_exact_p_value():
+    """Of the 120 orders of five points, 5 correlate at 0.9 or more, and 5 at -0.9 or less."""
+    assert statistics.spearman_p(np.arange(5.0), np.array([0.0, 1, 2, 4, 3])) == pytest.approx(10 / 120)
+
+
+@pytest.mark.parametrize(("examples", "seeds", "balanced"), [(30, 3, False), (300, 3, True), (3000, 5, False)])
+def test_the_interval_covers_the_true_gap(examples, seeds, balanced):
+    """Examples differ in how hard they are for each model, and seeds in how good they are."""
+    random, covered, by_seeds_alone = np.random.default_rng(0), [], []
+    for _ in range(400):
+        right = []
+        for level in (0.8, 0.75):
+            knows = random.random(examples) < level
+            slips = random.random((seeds, examples)) < random.uniform(0, 0.04, (seeds, 1))
+            right.append(knows & ~slips)
+        classes = (np.arange(examples) % 5 == 0).astype(int) if balanced else None
+        for gap, hits in [
+            (between_predictions(*right, classes), covered),
+            (between_seeds(*(100 * each.mean(1) for each in right)), by_seeds_alone),
+        ]:
+            hits.append(gap.interval.low <= 5 * 0.98 <= gap.interval.high)
+    assert 0.93 <= np.mean(covered) <= 0.99
+    assert np.mean(by_seeds_alone) < np.mean(covered)
+
+
+def test_outcomes():
+    right = np.arange(20_000) % 10 > 0
+    worse = right & (np.arange(20_000) % 20 != 1)
+    assert between_predictions(right[None], worse[None]).outcome(1) == "ahead"
+    assert between_predictions(worse[None], right[None]).outcome(1) == "behind"
+    assert between_predictions(right[None], right[None]).outcome(1) == "equivalent"
+    few = between_predictions(right[None, :40], worse[None, :40])
+    assert few.outcome(1) == "cannot tell"
+    needed = few.examples_needed(1)
+    assert between_predictions(right[None, :needed], worse[None, :needed]).outcome(1) == "ahead"
 
 
 def test_intervals_match_scipy():
@@ -83,7 +118,7 @@ def test_intervals_match_scipy():
         (x, y), lambda a, b: stats.spearmanr(a, b)[0], paired=True, n_resamples=1000, method="percentile", rng=0
     )
     assert statistics.rank_correlations(x, y)[0][1:] == pytest.approx(tuple(expected.confidence_interval), abs=0.05)
-    assert statistics.difference(x[:3], y[:5])[1:] == pytest.approx(
+    assert between_seeds(x[:3], y[:5]).interval[1:] == pytest.approx(
         tuple(stats.ttest_ind(x[:3], y[:5], equal_var=False).confidence_interval())
     )
 

@@ -9,6 +9,7 @@ from helpers import point, table
 from scipy import stats
 
 from qbet_cli import load_results
+from qbet_cli.models.problems import InputSize
 from qbet_cli.screening import circuit_scores, racing
 from qbet_cli.screening.trials import Prober
 
@@ -116,10 +117,10 @@ def test_expressibility_and_entanglement_against_known_values():
 
 
 def test_circuit_scores_of_models():
-    deep = circuit_scores.circuit_scores(point("width=16 reps=20 init=uniform").model, 0)
-    assert deep["entanglement"] == pytest.approx(14 / 17, abs=0.01)  # Haar: (N - 2) / (N + 1)
-    assert deep["expressibility"] < 0.01
+    deep = circuit_scores.circuit_scores(point("width=16 reps=20 init=uniform").model, InputSize(), 0)
+    assert deep.entanglement == pytest.approx(14 / 17, abs=0.01)  # Haar: (N - 2) / (N + 1)
+    assert deep.expressibility < 0.01
     # Only the first RY moves ⟨Z_0⟩ = cos x cos θ, and E[cos² x] = (1 + e^-2) / 2 for normal x.
-    single = circuit_scores.circuit_scores(point("task=qm9_graph reps=0 init=uniform").model, 0)
-    assert single["gradient_variance"] == pytest.approx((1 + np.exp(-2)) / 4, rel=0.06)
-    assert single["entanglement"] == pytest.approx(0, abs=1e-5)
+    single = circuit_scores.circuit_scores(point("task=qm9_graph reps=0 init=uniform").model, InputSize(), 0)
+    assert single.gradient_variance == pytest.approx((1 + np.exp(-2)) / 4, rel=0.06)
+    assert single.entanglement == pytest.approx(0, abs=1e-5)

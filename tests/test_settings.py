@@ -31,7 +31,7 @@ def test_design_spaces(qbet, line, expected):
 
 
 def test_equal_models_are_one_configuration():
-    same, v1 = (point("qsam=canonical encoding=amplitude measurement=probs").model, point("qsam=v1 qubits=3").model)
+    same, v1 = (point("qsam=canonical encoding=amplitude measurement=probs").model, point("qsam=v1 qubits=6").model)
     assert (same, same.qsam) == (v1, "v1")
     assert point("qsam=classical reps=3 init=normal shots=9").screening().id == point("qsam=classical").screening().id
 
@@ -95,7 +95,7 @@ def test_every_config_composes(group):
         ("train top_k=10", "Run `qbet screen -m` first"),
         ("train top_k=0", "top_k=0"),
         ("train lr=0", "lr=0: it should be greater than 0"),
-        ("train shots=100", "A transformer needs gradients"),
+        ("train shots=100", "needs gradients of its circuits"),
         ("train task=xor backend=ibm", "gives no gradients"),
         ("train task=cifar10 data=nowhere", "does not exist"),
         ("train task=cifar10", "Fetch it another way and pass data=PATH"),
@@ -147,8 +147,8 @@ def test_completion(qbet, line, expected):
 
 
 def test_imports_run_one_way():
-    order = [["commands"], ["report"], ["screening", "training"], ["tasks"], ["models"], ["quantum"]]
-    order += [["store", "complexity"], ["kernels"], ["config"], ["errors"]]
+    order = [["commands"], ["study"], ["report"], ["screening", "training"], ["tasks"], ["models"], ["quantum"]]
+    order += [["store", "complexity"], ["kernels"], ["config"], ["errors", "lazy"]]
     level = {name: i for i, names in enumerate(order) for name in names}
     for path in ROOT.glob("qbet_cli/*/**/*.py"):
         own = path.relative_to(ROOT).parts[1]
@@ -163,4 +163,4 @@ def test_imports_run_one_way():
             package, _, other = module.partition(".")
             other = other.partition(".")[0]
             assert package != "qbet_cli" or other == own or level[other] > level[own], f"{path} imports {module}"
-            assert package != "hydra" or own == "commands", path
+            assert package != "hydra" or own == "study", path

@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from qbet_cli import load_model
 from qbet_cli.training import jobs
+from qbet_cli.training.data import load_data
 from qbet_cli.training.halving import schedule
 from qbet_cli.training.progress import Progress
 
@@ -39,7 +40,7 @@ def test_it_learns_and_keeps_the_best_epoch(qbet):
     assert (rows.test_accuracy > 75).all()
     curve = np.load(f"outputs/digits/train/{rows.id[0]}/arrays.npz")["curve/val_accuracy"]
     assert (rows.best_epoch[0], rows.val_accuracy[0]) == (1 + curve.argmax(), pytest.approx(curve.max()))
-    data = jobs.load_data("images", point().options.model_dump(), None).arrays
+    data = load_data("images", point().options.stored(), None).arrays
     for split in ("val", "test"):
         guesses = load_model(rows.id[0])(torch.from_numpy(data[f"{split}_images"]).float()).argmax(1).numpy()
         assert 100 * (guesses == data[f"{split}_labels"]).mean() == pytest.approx(rows[f"{split}_accuracy"][0])
@@ -112,7 +113,7 @@ def test_an_ensemble_trains_each_seed_as_if_alone(qbet, monkeypatch, task):
     write_molecules()
     line = f"train task={task} {TASKS[task]}"
     qbet(f"{line} seed=1 seeds=1 output_dir=alone")
-    monkeypatch.setattr("qbet_cli.commands.trainer.ensembles", lambda runs, together: [runs])
+    monkeypatch.setattr("qbet_cli.study.trainer.ensembles", lambda runs, together: [runs])
     qbet(f"{line} seeds=2")
     (path,) = Path("alone").glob("*/train/*/weights.npz")
     alone, together = np.load(path), np.load(Path("outputs", *path.parts[1:]))

@@ -30,7 +30,6 @@ from qbet_cli.quantum.backends.native import Native
 from qbet_cli.quantum.backends.pennylane import PennyLane
 from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.encodings import encoding_gates
-from qbet_cli.quantum.products import with_products
 from qbet_cli.quantum.program import program_of
 from qbet_cli.quantum.qasm import to_qasm
 from qbet_cli.quantum.reuploading import reuploading_gates
@@ -66,8 +65,7 @@ def test_circuits_that_share_products_run_on_tiled_tokens():
     first = circuit_of(3, 3, encoding_gates(IQP, 3, 3), ansatz_gates(built_in("yz"), 3, 1))
     second = replace(first, ansatz=(*first.ansatz, rx(0, product(2, 2, 0.5))), paulis=("ZIX",))
     x, angles = drawn_for(first, rows=6)
-    circuits, tiled = with_products((first, second), fold(x.float().view(1, 3, 2, 3), LANES), axis=3)
-    outputs = Native().run(circuits, tiled, [angles.float()] * 2)
+    outputs = Native().run((first, second), fold(x.float().view(1, 3, 2, 3), LANES), [angles.float()] * 2)
     for circuit, out in zip((first, second), outputs, strict=True):
         torch.testing.assert_close(unfold(out, 3).flatten(1, 2), plain(circuit, x, angles).float())
     assert first.two_qubit_gates == 6 + 3

@@ -1,1 +1,1 @@
-"""The command line: arguments and Hydra in, typed settings out, tables on the terminal."""
+"""The command line: arguments in, one call on `study`, and its result on the terminal."""

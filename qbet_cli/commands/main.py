@@ -4,16 +4,20 @@ import argparse
 import errno
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
-from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from qbet_cli.commands import completion
 from qbet_cli.commands.help import COMMANDS, help_for, overview
-from qbet_cli.config.folders import USER_FOLDER_VARIABLE
-from qbet_cli.errors import QbetError
+from qbet_cli.config.folders import using_folder
+from qbet_cli.errors import QbetError, QbetWarning
 
 _RESUME = "What was saved is kept: run the same command again to go on."
+_HYDRA_FLAGS = {"-cn": "experiment=NAME", "--config-name": "experiment=NAME"}
+_HYDRA_FLAGS |= {"-cp": "--config-dir", "--config-path": "--config-dir"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -21,7 +25,10 @@ class _Parser(argparse.ArgumentParser):
         raise QbetError(f"{message}. Settings are typed as name=value; see qbet --help.")
 
 
-def _dispatch(arguments: list[str]) -> int:
+def _parsed(arguments: list[str]) -> argparse.Namespace:
+    for flag in (argument.partition("=")[0] for argument in arguments):
+        if flag in _HYDRA_FLAGS:
+            raise QbetError(f"qbet does not take Hydra's {flag}. Use {_HYDRA_FLAGS[flag]}.")
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("words", nargs="*")
     parser.add_argument("-m", "--multirun", action="store_true")
@@ -29,11 +36,10 @@ def _dispatch(arguments: list[str]) -> int:
     parser.add_argument("-cd", "--config-dir")
     parser.add_argument("-h", "--help", action="store_true")
     parser.add_argument("--version", action="store_true")
-    flags = parser.parse_intermixed_args(arguments)
-    if flags.config_dir:
-        if not Path(flags.config_dir).is_dir():
-            raise QbetError(f"--config-dir {flags.config_dir} is not a folder. Check the path.")
-        os.environ[USER_FOLDER_VARIABLE] = str(Path(flags.config_dir).resolve())  # Workers inherit it.
+    return parser.parse_intermixed_args(arguments)
+
+
+def _dispatch(flags: argparse.Namespace) -> int:
     if not flags.words:
         print(import_module("importlib.metadata").version("qbet") if flags.version else overview())
         return 0
@@ -43,7 +49,7 @@ def _dispatch(arguments: list[str]) -> int:
     if flags.help or command == "completion":
         print(help_for(command) if flags.help else completion.script())
         return 0
-    from qbet_cli.commands.request import Request
+    from qbet_cli.study.request import Request
 
     request = Request.parse(overrides, flags.multirun)
     if flags.cfg:
@@ -52,11 +58,41 @@ def _dispatch(arguments: list[str]) -> int:
     return import_module(f"qbet_cli.commands.{command}").run(request)
 
 
+@contextmanager
+def _short_warnings() -> Iterator[None]:
+    """Each of qbet's own warnings once, and without a line of source."""
+    usual, said = warnings.showwarning, set()
+
+    def show(message: Any, category: type[Warning], *where: Any, **more: Any) -> None:
+        if not issubclass(category, QbetWarning):
+            usual(message, category, *where, **more)
+        elif str(message) not in said:
+            said.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", QbetWarning)
+        warnings.showwarning = show
+        yield
+
+
+def _explained(error: OSError) -> str:
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return f"The disk is full. Free some space. {_RESUME}"
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return f"{error}. Change its permissions, or name a folder that you can write to, as with output_dir=."
+    return f"{error}. {_RESUME}" if error.filename is None else f"{error}. Check that path."
+
+
 def main(arguments: list[str] | None = None) -> int:
     # Idle OpenMP threads spin for milliseconds by default, which starves a second command on the same cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  It is None if it was closed.
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
-        return _dispatch(sys.argv[1:] if arguments is None else arguments)
+        flags = _parsed(sys.argv[1:] if arguments is None else arguments)
+        with using_folder(flags.config_dir), _short_warnings():
+            return _dispatch(flags)
     except KeyboardInterrupt:
         print(f"\nStopped. {_RESUME}", file=sys.stderr)
         return 130
@@ -66,9 +102,8 @@ def main(arguments: list[str] | None = None) -> int:
     except QbetError as error:
         message = str(error)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        message = f"The disk is full. Free some space. {_RESUME}" if full else f"{error}. {_RESUME}"
+        message = _explained(error)
     except MemoryError:
-        message = f"Out of memory. Lower batch_size, width or n_bits. {_RESUME}"
+        message = "Out of memory. Lower batch_size, width or n_bits."
     print(f"error: {message}", file=sys.stderr)
     return 1

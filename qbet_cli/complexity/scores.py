@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from qbet_cli.complexity.lz76 import complexities, is_constant, words_of
 
 # The upper end of the area, by n_bits. Up to 5 it is the largest complexity there is; above, it is
 # the bound that follows from all phrases but the last being distinct.
 TOP = {2: 6, 3: 15, 4: 30, 5: 55, 6: 132, 7: 252, 8: 496, 9: 945, 10: 1810}
-Z_95 = 1.959964
+TIE_RISK = 0.05
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,13 @@ def score(packed: np.ndarray, n_bits: int) -> Scores:
     return Scores(len(values), auc, standard_error(values), expressivity(packed), float(constant.mean()), varying)
 
 
-def ties(a: np.ndarray, b: np.ndarray) -> bool:
-    """Whether the 95% interval of the trial-by-trial difference, over shared trials, holds zero."""
-    shared = min(len(a), len(b))
-    difference = a[:shared] - b[:shared]
-    return bool(abs(difference.mean(dtype=np.float64)) <= Z_95 * standard_error(difference))
+def ties(own: np.ndarray, leader: np.ndarray, designs: int) -> bool:
+    """Whether complexities cannot be told from those of the leader of k designs, over their T shared trials.
+
+    With D the trial-by-trial difference, they tie unless mean(D) > t(1 - 0.05 / (k - 1), T - 1) sd(D) / √T.
+    The risk is split because any of the other k - 1 could have led by chance.
+    """
+    shared = min(len(own), len(leader))
+    difference = own[:shared] - leader[:shared]
+    critical = stdtrit(shared - 1, 1 - TIE_RISK / max(1, designs - 1))
+    return bool(difference.mean(dtype=np.float64) <= critical * standard_error(difference))

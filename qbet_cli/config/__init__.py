@@ -1,1 +1,1 @@
-"""Typed settings, the design space and the limits. Nothing here imports a heavy library."""
+"""Typed settings, identities and limits. Nothing here is heavy, or about one architecture or task."""

@@ -11,6 +11,7 @@ MAX_SHOTS = 1_000_000
 MAX_TRIALS = 20_000_000
 MAX_TABLE_BITS = 2**31  # trials times 2^n_bits: what scoring one configuration holds in memory
 MAX_SEEDS = 1000
+MAX_THREADS = 512
 MAX_BATCH = 16_384
 MAX_SWEEP = 10_000  # combinations in one command
 MAX_STRING_BITS = 65_536
@@ -23,3 +24,10 @@ MAX_DATA_BYTES = 2 * 1024**3  # a data file, an archive once unpacked, or a fold
 def check_trials(trials: int, n_bits: int) -> None:
     if trials > (most := MAX_TABLE_BITS >> n_bits):
         raise QbetError(f"trials={trials}: at n_bits={n_bits} the limit is {most:,}. Lower either.")
+
+
+def check_seeds(first: int, count: int) -> None:
+    if first + count > 2**32:
+        raise QbetError(
+            f"seed={first} seeds={count}: the last seed would be past the limit of {2**32 - 1}. Lower seed."
+        )

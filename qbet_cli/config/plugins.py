@@ -1,59 +1,91 @@
-"""Calling the function behind a part, built in or from a Python file in the user's own folder."""
+"""Calling the function behind a part: built in, from a file in the user's folder, or handed over in Python."""
 
 import hashlib
-import importlib.util
 import os
 import sys
 from collections.abc import Callable, Mapping
-from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from qbet_cli.config.folders import user_folder
 from qbet_cli.config.specs import Part
-from qbet_cli.errors import QbetError
+from qbet_cli.errors import MissingCodeError, QbetError
+
+HANDED_OVER: dict[str, Callable[..., Any]] = {}  # by name, in this process
+
+_loaded: dict[tuple[Path, str], ModuleType] = {}
+_neighbours: set[str] = set()  # modules of the user's folder that those files imported
 
 
-def _source(file: str) -> Path:
+def source_of(file: str) -> Path:
     """Code runs only from the user's config folder, whatever a stored result or a manifest names."""
     folder = user_folder()
     path = Path(os.path.normpath(folder / file))
     if not (path.is_relative_to(folder) and path.suffix == ".py" and path.is_file()):
-        raise QbetError(f"There is no Python file {file} in {folder}. Name its folder with --config-dir.")
+        raise MissingCodeError(f"There is no Python file {file} in {folder}. Name its folder with --config-dir.")
     return path
 
 
 def file_digest(file: str) -> str:
-    return hashlib.sha256(_source(file).read_bytes()).hexdigest()[:16]
+    return hashlib.sha256(source_of(file).read_bytes()).hexdigest()[:16]
 
 
-@cache
-def _module(file: str, digest: str) -> ModuleType:
-    if file_digest(file) != digest:
-        raise QbetError(f"{file} has changed since this result was made. Restore it, or screen and train again.")
-    path, name = _source(file), f"qbet_user_{digest}"
-    spec = importlib.util.spec_from_loader(name, None)
-    assert spec is not None
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+def _executed(path: Path, name: str) -> ModuleType:
+    """From the source, since cached bytecode misses an edit that keeps the size within one second."""
+    module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
+    known, wrote_no_bytecode = set(sys.modules), sys.dont_write_bytecode
+    sys.path.append(str(path.parent))
+    sys.dont_write_bytecode = True
     try:
-        # From the source: cached bytecode misses an edit that keeps the size within one second.
         exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
     except Exception as error:
-        raise QbetError(f"{file} cannot be loaded: {type(error).__name__}: {error}") from error
+        raise MissingCodeError(f"{path.name} cannot be loaded: {type(error).__name__}: {error}") from error
+    finally:
+        sys.path.remove(str(path.parent))
+        sys.dont_write_bytecode = wrote_no_bytecode
+        beside = {each.stem for each in path.parent.iterdir()}
+        _neighbours.update(new for new in sys.modules.keys() - known if new.partition(".")[0] in beside)
     return module
 
 
-def call(part: Part, built_in: Mapping[str, Callable[..., Any]], *arguments: Any) -> Any:
-    """Call a part's function with `arguments` and the part's options."""
-    functions = vars(_module(part.file, part.digest)) if part.file else built_in
+def forget_files() -> None:
+    """So that the next command in this process sees the user's files as they are then."""
+    _loaded.clear()
+    while _neighbours:
+        sys.modules.pop(_neighbours.pop(), None)
+
+
+def function_of(part: Part, built_in: Mapping[str, Callable[..., Any]]) -> Callable[..., Any]:
+    if part.in_memory:
+        if part.function not in HANDED_OVER:
+            raise MissingCodeError(
+                f"{part.name} was given as a Python function. Give it again: as architecture= to a Study, "
+                "or as factory= to load_model."
+            )
+        return HANDED_OVER[part.function]
+    functions = built_in
+    if part.file:
+        path, digest = source_of(part.file), file_digest(part.file)
+        if (path, digest) not in _loaded:
+            _loaded[path, digest] = _executed(path, f"qbet_user_{digest}")
+        functions = vars(_loaded[path, digest])
     if part.function not in functions:
         where = part.file or f"the built-in ones ({', '.join(built_in)}); a function of your own needs `file:`"
-        raise QbetError(f"{part.name}: there is no function {part.function} in {where}.")
+        raise MissingCodeError(f"{part.name}: there is no function {part.function} in {where}.")
+    return functions[part.function]
+
+
+def call_as(part: Part, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a part's function with `arguments` and the part's options."""
     try:
-        return functions[part.function](*arguments, **part.options)
+        return function(*arguments, **part.options)
     except QbetError:
         raise
     except Exception as error:
         raise QbetError(f"{part.name}: {part.function} raised {type(error).__name__}: {error}") from error
+
+
+def call(part: Part, built_in: Mapping[str, Callable[..., Any]], *arguments: Any) -> Any:
+    return call_as(part, function_of(part, built_in), *arguments)

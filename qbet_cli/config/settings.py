@@ -1,16 +1,12 @@
-"""The settings that steer a command, and one fully composed configuration."""
+"""The settings that steer a command."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, model_validator
 
 from qbet_cli.config import limits
-from qbet_cli.config.specs import Backend, Count, Model, Name, Probe, Recipe, Run, Screening, Seed, Spec
-from qbet_cli.errors import QbetError
-
-T = TypeVar("T", bound=BaseModel)
+from qbet_cli.config.specs import Count, Name, Seed, Spec
 
 MOSTLY_CONSTANT = 0.95  # a constant share above this is flagged
 
@@ -29,24 +25,6 @@ RANKINGS = {
     "circuits": False,
     "two_qubit_gates": False,
 }
-
-
-def checked(kind: type[T], values: dict[str, Any], prefix: str = "") -> T:
-    """Validate, and name each bad setting as a user would type it."""
-    try:
-        return kind.model_validate(values)
-    except ValidationError as error:
-        faults: dict[str, list[str]] = {}
-        for fault in error.errors():
-            name = prefix + str(fault["loc"][0]) if fault["loc"] else ""
-            name = name.replace("probe.n_bits", "n_bits").replace("backend.shots", "shots")
-            # The value of an unknown setting is not repeated: it may be a secret.
-            bare = fault["type"] in ("missing", "extra_forbidden") or not name
-            given = name if bare else f"{name}={fault['input']}"
-            why = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            why = {"extra_forbidden": "there is no such setting", "missing": "it must be set"}.get(fault["type"], why)
-            faults.setdefault(given, []).append(why)
-        raise QbetError("\n".join(f"{k}: {', or '.join(v)}.".removeprefix(": ") for k, v in faults.items())) from error
 
 
 class Task(Spec):
@@ -72,6 +50,7 @@ class Settings(Spec):
     select: Literal["rank", "halving"]
     pilot_budget: float = Field(gt=0, lt=1)
     ablate: bool | Literal["all", "frozen", "unentangled"] | None
+    margin: float = Field(gt=0)
     model: str | None
     examples: int | None = Field(ge=1, le=100_000)
     repeat: int = Field(ge=0)
@@ -82,31 +61,16 @@ class Settings(Spec):
     data: str | None
     output_dir: Path
     device: str | None
-    threads: Count | None
+    threads: int | None = Field(ge=1, le=limits.MAX_THREADS)
     workers: Count | None
     force: bool
     dry_run: bool
 
+    @model_validator(mode="after")
+    def _known_score(self) -> Self:
+        if self.rank_by not in RANKINGS:
+            raise ValueError(f"rank_by={self.rank_by} is not a score. Choose from: {', '.join(RANKINGS)}")
+        return self
 
-@dataclass(frozen=True)
-class Point:
-    """One combination of a command's values."""
 
-    settings: Settings
-    model: Model
-    probe: Probe
-    backend: Backend
-    recipe: Recipe
-    options: Spec  # the task's own
-
-    def _shared(self, model: Model) -> dict[str, Any]:
-        backend = self.backend if model.has_circuit else Backend()
-        return {"task": self.settings.task.name, "model": model, "backend": backend}
-
-    def screening(self) -> Screening:
-        return Screening(**self._shared(self.model), seed=self.settings.seed, probe=self.probe)
-
-    def runs(self, data: str, model: Model | None = None) -> list[Run]:
-        shared, first = self._shared(model or self.model), self.settings.seed
-        shared |= {"kind": self.settings.task.kind, "options": self.options.model_dump(mode="json")}
-        return [Run(**shared, seed=first + i, data=data, recipe=self.recipe) for i in range(self.settings.seeds)]
+SETTING_KEYS = tuple(field.alias or name for name, field in Settings.model_fields.items())

@@ -1,95 +1,88 @@
-"""What a result depends on. A result's id is a hash of its spec."""
+"""The frozen, typed pieces that a result's identity is made of."""
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from qbet_cli.config import limits
+from qbet_cli.errors import QbetError
 
 # Raise this with any change that moves results. tests/test_golden.py fails until it is raised.
 NUMERICS = 1
 
-Architecture = Literal["encoder", "decoder", "sam_gan", "logistic", "mlp", "vqc"]
-TRANSFORMERS = ("encoder", "decoder", "sam_gan")
-Ablation = Literal["frozen", "unentangled"]
+Values = dict[str, Any]  # settings as Hydra composes them, before they are checked
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Name = Annotated[str, Field(pattern=r"^\w[\w .+-]{0,79}$")]  # safe as a folder's name
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
+Width = Annotated[int, Field(ge=1, le=limits.MAX_WIDTH)]
+Depth = Annotated[int, Field(ge=1, le=limits.MAX_DEPTH)]
+Reps = Annotated[int, Field(ge=0, le=limits.MAX_REPS)]
+
+T = TypeVar("T", bound=BaseModel)
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-class Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def checked(kind: type[T], values: Values, prefix: str = "") -> T:
+    """Validate, and name each bad setting as a user would type it."""
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        reasons: dict[str, list[str]] = {}
+        for fault in error.errors():
+            setting, reason = _explained(fault, prefix)
+            reasons.setdefault(setting, []).append(reason)
+        lines = [f"{setting}: {', or '.join(listed)}.".removeprefix(": ") for setting, listed in reasons.items()]
+        raise QbetError("\n".join(lines)) from error
 
-    def plain(self) -> dict[str, Any]:
+
+def _explained(fault: Any, prefix: str) -> tuple[str, str]:
+    """A setting with its value, and what is wrong with it."""
+    name = prefix + str(fault["loc"][0]) if fault["loc"] else ""
+    name = name.replace("probe.n_bits", "n_bits").replace("backend.shots", "shots")
+    if fault["type"] == "extra_forbidden":  # Its value is not repeated: it may be a secret.
+        return name, "there is no such setting"
+    if fault["type"] == "missing":
+        return name, "it must be set"
+    if name and fault["input"] is None:
+        return f"{name}=null", "it needs a value"
+    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{name}={fault['input']}" if name else "", reason
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def plain(self) -> Values:
         """As JSON values. Unset fields are left out, so a new optional field changes no id."""
         return self.model_dump(mode="json", exclude_none=True)
 
+    def fields(self) -> Values:
+        return {name: getattr(self, name) for name in type(self).model_fields}
+
     def but(self, **changes: Any) -> Self:
-        return self.model_copy(update=changes)
+        """A changed copy. Unlike `model_copy`, it keeps no cached property."""
+        return self.model_construct(**(self.fields() | changes))
 
 
 class Part(Spec):
-    """An encoding, ansatz, init or attention module: a built-in function, or one in a user's file."""
+    """An encoding, ansatz, init or module: a built-in function, or one of the user's."""
 
     name: str
     function: str
     options: dict[str, Any] = {}
-    file: str | None = None
-    digest: str | None = None  # of the file's contents
-
-
-class Model(Spec):
-    """One point of the design space. What does not apply to it is None."""
-
-    architecture: Architecture
-    width: int | None = Field(default=None, ge=1, le=limits.MAX_WIDTH)
-    depth: int | None = Field(default=None, ge=1, le=limits.MAX_DEPTH)
-    ffn_ratio: int | None = Field(default=None, ge=1, le=16)
-    activation: Literal["sigmoid", "tanh"] | None = None
-    init_std: Positive | None = None
-    qsam: str | None = None  # a label: the fields below define the attention
-    module: Part | None = None
-    encoding: Part | None = None
-    qubits: Count | None = None
-    query_key: Literal["z0", "z", "anticommuting", "paulis"] | None = None
-    scores: Literal["dot", "gaussian"] | None = None
-    measurement: Literal["probs", "paulis", "z"] | None = None
-    ansatz: Part | None = None
-    reps: int | None = Field(default=None, ge=0, le=limits.MAX_REPS)
-    init: Part | None = None
-    ablate: Ablation | None = None
+    file: str | None = None  # in the user's config folder
+    in_memory: bool | None = None  # the function was handed over in Python, and has no file
+    digest: str | None = None  # of the file. Only format 1 has it, where it is part of the id.
 
     @property
-    def has_circuit(self) -> bool:
-        return self.qubits is not None
-
-    @property
-    def id(self) -> str:
-        return digest(self.but(qsam=None).plain())
-
-    @property
-    def label(self) -> str:
-        if self.architecture in TRANSFORMERS:
-            words = [self.qsam]
-            if self.encoding and self.ansatz and self.init:
-                usual = (
-                    "feature_map" if self.qsam == "canonical" else "angle" if "gan_" in f"{self.qsam}" else "amplitude"
-                )
-                words += [self.encoding.name if self.encoding.name != usual else None, self.measurement]
-                words += [self.ansatz.name if self.ansatz.name != "yz_circular" else None]
-                words += [f"r{self.reps}", self.init.name]
-        else:
-            words = [self.architecture, f"h={self.width}" if self.width else None]
-            words += [f"L={self.depth}" if self.depth else None, "tanh" if self.activation == "tanh" else None]
-            words += [self.init.name if self.init and self.init.name != "small_normal" else None]
-        return " ".join(word for word in (*words, self.ablate) if word)
+    def is_own(self) -> bool:
+        return bool(self.file or self.in_memory)
 
 
 class Probe(Spec):
@@ -107,7 +100,8 @@ class Backend(Spec):
 
     @property
     def label(self) -> str:
-        return " ".join(filter(None, (self.name, self.device, f"{self.shots} shots" if self.shots else None)))
+        words = [self.name, self.device, f"{self.shots} shots" if self.shots else None]
+        return " ".join(word for word in words if word)
 
 
 class Recipe(Spec):
@@ -120,34 +114,3 @@ class Recipe(Spec):
     warmup: int = Field(ge=0)
     schedule: Literal["cosine", "constant"]
     dropout: float = Field(ge=0, lt=1)
-
-
-class Result(Spec):
-    task: Name
-    model: Model
-    backend: Backend
-    seed: Seed
-    numerics: int = NUMERICS
-
-    @property
-    def id(self) -> str:
-        return digest(self.plain() | {"model": self.model.id})
-
-    @property
-    def label(self) -> str:
-        return self.model.label + (f" ({self.backend.shots} shots)" if self.backend.shots else "")
-
-
-class Screening(Result):
-    """A probe of one model. The number of trials is not part of it."""
-
-    probe: Probe
-
-
-class Run(Result):
-    """One model trained with one seed."""
-
-    kind: str
-    options: dict[str, Any]
-    data: str  # a digest of the data's contents
-    recipe: Recipe

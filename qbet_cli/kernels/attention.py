@@ -14,7 +14,7 @@ from torch import Tensor
 from qbet_cli.kernels.functions import exp
 from qbet_cli.kernels.jit import leaf, parallel, routine
 from qbet_cli.kernels.simd import LANES, if_less, load, splat, store
-from qbet_cli.kernels.tiles import Flat, Tokens, flat, room_if
+from qbet_cli.kernels.tiles import Flat, Tokens, expect, first_order, flat_tiles, new_tokens
 
 
 @leaf
@@ -128,18 +128,22 @@ def _backward(
 class Attend(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, q: Tokens, k: Tokens, v: Tokens, rule: tuple[float, float], first: int, keep: bool) -> Tokens:
-        members, groups, queries, m, _ = q.shape
-        keys, d = v.shape[2:4]
-        out = q.new_empty(members, groups, queries, d, LANES)
-        weights = room_if(keep, members * groups * queries * keys * LANES)
+        members, groups, _, queries, m = q.shape
+        keys, d = v.shape[-2:]
+        expect("Attention's k", k, members, groups, LANES, keys, m)
+        expect("Attention's v", v, members, groups, LANES, keys, d)
+        out = new_tokens(members, groups, queries, d)
+        # An empty array tells the kernel to keep nothing for a backward pass.
+        ctx.weights = np.empty(members * groups * queries * keys * LANES if keep else 0, np.float32)
         ctx.sizes = members * groups, (queries, keys, m, d, first), rule
-        _forward(flat(q), flat(k), flat(v), flat(out), flat(weights), *ctx.sizes)
-        ctx.save_for_backward(q, k, v, weights)
+        _forward(*map(flat_tiles, (q, k, v, out)), ctx.weights, *ctx.sizes)
+        ctx.save_for_backward(q, k, v)
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tokens) -> tuple[Tensor | None, ...]:
-        saved = ctx.saved_tensors
-        outputs = [x.new_empty(x.shape) for x in saved[:3]]
-        _backward(*map(flat, (*saved, grad, *outputs)), *ctx.sizes)
+        inputs = ctx.saved_tensors
+        outputs = [new_tokens(*x.shape[:2], *x.shape[3:]) for x in inputs]
+        _backward(*map(flat_tiles, inputs), ctx.weights, *map(flat_tiles, (grad, *outputs)), *ctx.sizes)
         return *outputs, None, None, None

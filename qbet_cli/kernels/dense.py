@@ -10,7 +10,19 @@ from torch import Tensor
 from qbet_cli.kernels.functions import normal_cdf, normal_density
 from qbet_cli.kernels.jit import inlined, leaf, parallel, routine
 from qbet_cli.kernels.simd import LANES, Vector, load, scalar, splat, store, total
-from qbet_cli.kernels.tiles import Flat, Tokens, flat, room_if, share, shares
+from qbet_cli.kernels.tiles import (
+    Flat,
+    Tokens,
+    expect,
+    first_order,
+    flat,
+    flat_tiles,
+    lanes_back,
+    lanes_last,
+    new_tokens,
+    share,
+    shares,
+)
 
 _NOTHING = np.empty(0, np.float32)
 
@@ -121,25 +133,36 @@ def _feed_forward(
         _feed_forward_share(x, w1, b1, w2, b2, out, kept, slope, member, start, stop, n, wide)
 
 
+def _expect_map(name: str, weight: Tensor, bias: Tensor | None, members: int, inputs: int, outputs: int) -> None:
+    expect(f"{name}'s weight", weight, members, outputs, inputs)
+    if bias is not None:
+        expect(f"{name}'s bias", bias, members, outputs)
+
+
+def _packed(x: Tokens) -> Tokens:
+    """With its lanes side by side, for a tensor that several kernels read."""
+    return lanes_back(lanes_last(x).contiguous())
+
+
 def _apply(x: Tokens, weight: Tensor, bias: Tensor | None = None) -> Tokens:
-    members, groups, tokens, n, _ = x.shape
+    members, groups, _, tokens, n = x.shape
     rows = weight.shape[1]
-    out = x.new_empty(members, groups, tokens, rows, LANES)
+    out = new_tokens(members, groups, tokens, rows)
     offsets = _NOTHING if bias is None else flat(bias)
-    _linear(flat(x), flat(weight), offsets, flat(out), members, groups * tokens, n, rows)
+    _linear(flat_tiles(x), flat(weight), offsets, flat_tiles(out), members, groups * tokens, n, rows)
     return out
 
 
 def _weight_gradients(x: Tokens, grad: Tokens) -> tuple[Tensor, Tensor]:
     # The kernel transposes its second argument, so that one should be the narrower.
-    swapped = x.shape[3] > grad.shape[3]
+    swapped = x.shape[-1] > grad.shape[-1]
     a, b = (x, grad) if swapped else (grad, x)
-    members, groups, tokens, rows, _ = a.shape
-    n, parts = b.shape[3], shares(groups * tokens)
+    members, groups, _, tokens, rows = a.shape
+    n, parts = b.shape[-1], shares(groups * tokens)
     strips = -(-n // LANES)
     out = np.empty((members * parts, strips * rows * LANES), np.float32)
     sums = np.empty((members * parts, rows + n), np.float32)
-    _outer(flat(a), flat(b), out, sums, groups * tokens, parts, rows, n)
+    _outer(flat_tiles(a), flat_tiles(b), out, sums, groups * tokens, parts, rows, n)
     product = out.reshape(members, parts, strips, rows, LANES).sum(1)
     weight = torch.from_numpy(product.swapaxes(1, 2).reshape(members, rows, -1)[..., :n])
     totals = torch.from_numpy(sums.reshape(members, parts, -1).sum(1))
@@ -149,13 +172,15 @@ def _weight_gradients(x: Tokens, grad: Tokens) -> tuple[Tensor, Tensor]:
 class Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tokens, weight: Tensor, bias: Tensor | None) -> Tokens:
+        _expect_map("A linear map", weight, bias, len(x), x.shape[-1], weight.shape[1])
         ctx.save_for_backward(x, weight)
         return _apply(x, weight, bias)
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tokens) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
-        grad = grad.contiguous()
+        grad = _packed(grad)
         to_weight, to_bias = _weight_gradients(x, grad)
         to_x = _apply(grad, weight.mT) if ctx.needs_input_grad[0] else None
         return to_x, to_weight, to_bias if ctx.needs_input_grad[2] else None
@@ -164,18 +189,23 @@ class Linear(torch.autograd.Function):
 class FeedForward(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tokens, w1: Tensor, b1: Tensor, w2: Tensor, b2: Tensor, keep: bool) -> Tokens:
-        members, groups, tokens, n, _ = x.shape
+        members, groups, _, tokens, n = x.shape
         wide, tiles = w1.shape[1], groups * tokens
-        out = x.new_empty(x.shape)
-        hidden, slope = (room_if(keep, members, groups, tokens, wide, LANES) for _ in range(2))
-        arrays = map(flat, (x, w1, b1, w2, b2, out, hidden, slope))
-        _feed_forward(*arrays, members, tiles, shares(tiles), n, wide)
-        ctx.save_for_backward(x, w1, w2, hidden, slope)
+        _expect_map("The feed-forward layer's first map", w1, b1, members, n, wide)
+        _expect_map("The feed-forward layer's second map", w2, b2, members, wide, n)
+        out = new_tokens(members, groups, tokens, n)
+        kept = [new_tokens(members, groups, tokens, wide) for _ in range(2)] if keep else []
+        # Empty arrays tell the kernel to keep nothing for a backward pass.
+        hidden, slope = map(flat_tiles, kept) if keep else (_NOTHING, _NOTHING)
+        weights = map(flat, (w1, b1, w2, b2))
+        _feed_forward(flat_tiles(x), *weights, flat_tiles(out), hidden, slope, members, tiles, shares(tiles), n, wide)
+        ctx.save_for_backward(x, w1, w2, *kept)
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tokens) -> tuple[Tensor | None, ...]:
         x, w1, w2, hidden, slope = ctx.saved_tensors
-        grad = grad.contiguous()
+        grad = _packed(grad)
         inner = _apply(grad, w2.mT).mul_(slope)
         return _apply(inner, w1.mT), *_weight_gradients(x, inner), *_weight_gradients(hidden, grad), None

@@ -9,16 +9,16 @@ from qbet_cli.kernels.tiles import Flat
 
 
 @parallel
-def patches(images: np.ndarray, places: np.ndarray, flipped: np.ndarray, out: Flat) -> None:
-    """Image i's tokens are its pixels at `places[flipped[i]]`. There are 16 images to a group."""
-    size = places.shape[1]
+def patches(images: np.ndarray, places: np.ndarray, out: Flat) -> None:
+    """An image's tokens are its pixels at `places`. There are 16 images to a group."""
+    size = len(places)
     for group in prange(len(images) // LANES):
         for start in range(0, size, 256):  # A stretch of the output stays in cache while its lanes fill.
             for lane in range(LANES):
                 image = np.int64(group) * LANES + lane
-                source, to = np.int64(flipped[image]) * size, np.int64(group) * size * LANES + lane
+                to = np.int64(group) * size * LANES + lane
                 for i in range(start, min(start + 256, size)):
-                    out[np.uint64(to + i * LANES)] = scalar(images, image * size + scalar(places, source + i))
+                    out[np.uint64(to + i * LANES)] = scalar(images, image * size + scalar(places, i))
 
 
 @parallel

@@ -1,14 +1,22 @@
 """How kernels are compiled."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 
 Kernel = Callable[..., Any]
 
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
 
 def _compile(function: Kernel, **options: Any) -> Kernel:
+    # Numba names a cache file after its function, and watches only that function's own file. Kernels
+    # inline each other across files, so the name also says which edition of this folder it is.
+    function.__qualname__ += f"_{_EDITION}"
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     except RuntimeError:  # Numba found no writable folder for its cache.

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from qbet_cli.kernels.jit import inlined, parallel, routine
 from qbet_cli.kernels.simd import LANES, Vector, load, scalar, splat, sqrt, store, total
-from qbet_cli.kernels.tiles import Flat, Tokens, flat, share, shares
+from qbet_cli.kernels.tiles import Flat, Tokens, expect, first_order, flat, flat_tiles, new_tokens, share, shares
 
 EPSILON = 1e-5
 
@@ -69,18 +69,24 @@ def _backward(x: Flat, y: Flat, gain: Flat, grad: Flat, out: Flat, sums: Flat, t
 class AddNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tokens, y: Tokens, gain: Tensor, bias: Tensor) -> Tokens:
-        members, groups, tokens, n, _ = x.shape
-        out = x.new_empty(x.shape)
-        _forward(flat(x), flat(y), flat(gain), flat(bias), flat(out), members, groups * tokens, n)
+        members, groups, _, tokens, n = x.shape
+        expect("What a layer norm adds to its input", y, *x.shape)
+        expect("A layer norm's gain", gain, members, n)
+        expect("A layer norm's bias", bias, members, n)
+        out = new_tokens(members, groups, tokens, n)
+        _forward(flat_tiles(x), flat_tiles(y), flat(gain), flat(bias), flat_tiles(out), members, groups * tokens, n)
         ctx.save_for_backward(x, y, gain)
         return out
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, grad: Tokens) -> tuple[Tensor, ...]:
         x, y, gain = ctx.saved_tensors
-        members, groups, tokens, n, _ = x.shape
-        parts = shares(groups * tokens)
-        out, sums = x.new_empty(x.shape), np.empty((members * parts, 2 * n), np.float32)
-        _backward(flat(x), flat(y), flat(gain).reshape(members, n), flat(grad), flat(out), sums, groups * tokens, parts)
+        members, groups, _, tokens, n = x.shape
+        tiles, parts = groups * tokens, shares(groups * tokens)
+        out = new_tokens(members, groups, tokens, n)
+        sums = np.empty((members * parts, 2 * n), np.float32)
+        gains = flat(gain).reshape(members, n)
+        _backward(flat_tiles(x), flat_tiles(y), gains, flat_tiles(grad), flat_tiles(out), sums, tiles, parts)
         totals = torch.from_numpy(sums.reshape(members, parts, 2, n).sum(1))
         return out, out, totals[:, 0], totals[:, 1]

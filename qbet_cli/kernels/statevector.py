@@ -16,7 +16,7 @@ from torch import Tensor
 from qbet_cli.kernels.functions import half_angle
 from qbet_cli.kernels.jit import inlined, leaf, parallel, routine
 from qbet_cli.kernels.simd import LANES, Vector, if_less, load, scalar, splat, sqrt, store, total
-from qbet_cli.kernels.tiles import Flat, Tokens, flat, share, shares
+from qbet_cli.kernels.tiles import Flat, Tokens, first_order, flat, flat_tiles, lanes_back, new_tokens, share, shares
 
 X, Y, Z = range(3)
 FIXED, INPUT, ANGLE = range(3)
@@ -266,22 +266,24 @@ class Simulate(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, program: Program, x: Tokens, angles: Tensor) -> tuple[Tokens, ...]:
-        members, groups, tokens, n, _ = x.shape
-        tiles, lanes = groups * tokens, members * groups * tokens * LANES
-        ends = (program.output_ends * lanes).tolist()
+        members, groups, _, tokens, n = x.shape
+        tiles = groups * tokens
+        ends = (program.output_ends * (members * tiles * LANES)).tolist()
         out = x.new_empty(ends[-1])
-        _forward(program, flat(x), n, flat(angles).reshape(members, -1), flat(out), tiles, shares(tiles))
+        _forward(program, flat_tiles(x), n, flat(angles).reshape(angles.shape), flat(out), tiles, shares(tiles))
         ctx.save_for_backward(x, angles)
         ctx.program = program
-        return tuple(out[a:b].view(members, groups, tokens, -1, LANES) for a, b in pairwise(ends))
+        return tuple(lanes_back(out[a:b].view(members, groups, tokens, -1, LANES)) for a, b in pairwise(ends))
 
     @staticmethod
+    @first_order
     def backward(ctx: Any, *grads: Tokens) -> tuple[Tensor | None, ...]:
         x, angles = ctx.saved_tensors
-        members, groups, tokens, n, _ = x.shape
-        parts = shares(groups * tokens)
-        grad = np.concatenate([flat(each) for each in grads])
-        to_x, sums = x.new_empty(x.shape), np.empty((members * parts, angles.shape[1]), np.float32)
-        own = flat(angles).reshape(members, -1)
-        _backward(ctx.program, flat(x), n, own, grad, flat(to_x), sums, groups * tokens, parts)
-        return None, to_x, torch.from_numpy(sums.reshape(members, parts, -1).sum(1))
+        members, groups, _, tokens, n = x.shape
+        tiles, parts = groups * tokens, shares(groups * tokens)
+        grad = np.concatenate([flat_tiles(each) for each in grads])
+        to_x = new_tokens(members, groups, tokens, n)
+        sums = np.empty((members * parts, angles.shape[1]), np.float32)
+        own = flat(angles).reshape(angles.shape)
+        _backward(ctx.program, flat_tiles(x), n, own, grad, flat_tiles(to_x), sums, tiles, parts)
+        return None, to_x, torch.from_numpy(sums.reshape(members, parts, angles.shape[1]).sum(1))

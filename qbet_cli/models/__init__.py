@@ -1,6 +1,7 @@
-"""The networks, each written once for probe and training. The exports describe an init."""
+"""A folder for each architecture, and the layers that they share. The exports describe an init."""
 
-from qbet_cli.models.inits import Angles
-from qbet_cli.models.weights import Normal, Quantile, Uniform
+from qbet_cli.lazy import exports
 
 __all__ = ["Angles", "Normal", "Quantile", "Uniform"]
+
+__getattr__ = exports(__name__, Angles="inits", Normal="weights", Quantile="weights", Uniform="weights")

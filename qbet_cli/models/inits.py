@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from qbet_cli.config.plugins import call
-from qbet_cli.config.specs import Model
+from qbet_cli.config.specs import Part
 from qbet_cli.errors import QbetError
 from qbet_cli.models.weights import Normal, Prior, Uniform
 from qbet_cli.quantum.circuit import Circuit
@@ -43,10 +43,14 @@ INITS: dict[str, Any] = {
 }
 
 
-def angle_prior(model: Model, circuit: Circuit, role: Role) -> Prior:
-    assert model.init and model.depth
-    layers = model.depth if model.reps is None else model.reps + 1
-    prior = call(model.init, INITS, Angles(role, circuit.angles, circuit.qubits, layers, circuit.outputs))
-    if not hasattr(prior, "draw"):
-        raise QbetError(f"{model.init.name} must return Uniform, Normal or Quantile from qbet_cli.models.")
-    return prior
+class Init(NamedTuple):
+    """How the angles of a model's circuits are drawn."""
+
+    part: Part
+    layers: int  # of rotations
+
+    def prior(self, circuit: Circuit, role: Role) -> Prior:
+        prior = call(self.part, INITS, Angles(role, circuit.angles, circuit.qubits, self.layers, circuit.outputs))
+        if not hasattr(prior, "draw"):
+            raise QbetError(f"{self.part.name} must return Uniform, Normal or Quantile from qbet_cli.models.")
+        return prior

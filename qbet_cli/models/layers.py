@@ -1,15 +1,23 @@
-"""Classical layers, with PyTorch's default distributions."""
+"""The layers that architectures share, with PyTorch's default distributions.
+
+Each takes and gives activations (members, ..., tokens, width).
+"""
 
 import torch
-from torch import Tensor
+from torch import nn
 
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.kernels.tiles import Tokens
 from qbet_cli.models import ops
+from qbet_cli.models.inits import Init, Role
 from qbet_cli.models.weights import Constant, Drawn, Normal, Uniform
+from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.quantum.circuit import Circuit
 
 
 class Linear(Drawn):
+    """x Wᵀ + b"""
+
     def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
         super().__init__()
         prior = Uniform(-(inputs**-0.5), inputs**-0.5)
@@ -31,25 +39,47 @@ class Embedding(Drawn):
         return ops.linear(one_hot, self.weight, None)
 
 
-class AddNorm(Drawn):
+class LayerNorm(Drawn):
+    """LN(x + plus). Taking the sum itself saves a pass over memory."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
         self.gain = self.declare("gain", Constant(1.0), width)
         self.bias = self.declare("bias", Constant(0.0), width)
 
-    def forward(self, x: Tokens, y: Tokens) -> Tokens:
-        return ops.add_norm(x, y, self.gain, self.bias)
+    def forward(self, x: Tokens, plus: Tokens | None = None) -> Tokens:
+        return ops.add_norm(x, torch.zeros_like(x) if plus is None else plus, self.gain, self.bias)
 
 
-class Dropout:
-    """Masks for one training step, from the stream of that step's seeds."""
+class Dropout(Drawn):
+    """Its masks come from the stream of the training step, and its rate from the recipe."""
 
-    def __init__(self, rate: float, stream: Stream) -> None:
-        self.rate, self.stream, self.calls = rate, stream, 0
+    is_random = True
 
-    def __call__(self, x: Tokens) -> Tokens:
+    def __init__(self) -> None:
+        super().__init__()
+        self.rate = 0.0
+        self.reseed(Stream(0))
+
+    def reseed(self, stream: Stream) -> None:
+        self.stream, self.calls = stream, 0
+
+    def forward(self, x: Tokens) -> Tokens:
+        if not (self.rate and self.training):
+            return x
         self.calls += 1
-        # Drawn sample by sample, so that a mask does not depend on the number of lanes.
-        by_sample = x.movedim(-1, 2)
-        keep: Tensor = torch.from_numpy(self.stream.uniform(f"dropout {self.calls}", by_sample.shape[1:]) >= self.rate)
-        return x * keep.movedim(2, -1).to(x) / (1 - self.rate)
+        keep = self.stream.uniform(f"dropout {self.calls}", x.shape[1:]) >= self.rate
+        return x * torch.from_numpy(keep).to(x) / (1 - self.rate)
+
+
+class WithCircuits(Drawn):
+    """A layer that has a backend run circuits."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self.runner = runner
+        self.circuits: dict[str, Circuit] = {}  # by the name of the parameter that holds each one's angles
+
+    def declare_angles(self, name: str, circuit: Circuit, init: Init, role: Role) -> nn.Parameter:
+        self.circuits[name] = circuit
+        return self.declare(name, init.prior(circuit, role), circuit.angles)

@@ -2,6 +2,8 @@
 
 import ctypes
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numba
 import torch
@@ -27,13 +29,25 @@ def describe(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
 
 
-def prepare_process(threads: int | None) -> None:
-    """For processes that qbet owns; the Python API changes no global setting."""
-    if threads:
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-        torch.set_num_threads(threads)
+@contextmanager
+def using_threads(threads: int | None) -> Iterator[None]:
+    """None leaves the number as it is. The caller's comes back afterwards."""
+    if threads is None:
+        yield
+        return
+    compiled, plain = numba.get_num_threads(), torch.get_num_threads()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        numba.set_num_threads(compiled)
+        torch.set_num_threads(plain)
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed activations. By default they go back to the system, and fault in again each step."""
     if platform.libc_ver()[0] == "glibc":
-        # Reuse freed activations. By default they go back to the system, and fault in again each step.
         trim_threshold, mmap_threshold = -1, -3
         libc = ctypes.CDLL(None)
         libc.mallopt(trim_threshold, 2**29)

@@ -6,12 +6,13 @@ Neither library is imported unless the part needs it, and nor is PyTorch.
 import sys
 from typing import Any
 
+from qbet_cli.config.plugins import function_of
 from qbet_cli.config.specs import Part
 from qbet_cli.quantum.checking import checked_gates
 from qbet_cli.quantum.circuit import Gate
 
-# A part's repr holds its options and the digest of its file, so an edited file gets a new entry.
-_conversions: dict[tuple[str, int, int | None, int | None], tuple[Gate, ...]] = {}
+# A user's file is loaded anew for each command, so its function tells one edition of it from the next.
+_conversions: dict[tuple[Any, ...], tuple[Gate, ...]] = {}
 
 
 def gates_of(
@@ -21,7 +22,7 @@ def gates_of(
     library = _library_of(given)
     if library is None:
         return checked_gates(part, given, qubits, width)
-    key = (repr(part), qubits, reps, width)
+    key = (function_of(part, {}), repr(part.options), qubits, reps, width)
     if key not in _conversions:
         from qbet_cli.quantum.converting import converted
 

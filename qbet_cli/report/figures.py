@@ -3,126 +3,141 @@
 from collections.abc import Iterator
 from itertools import combinations, cycle
 from textwrap import fill
+from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from qbet_cli.complexity.scores import TOP
 from qbet_cli.report import statistics
-from qbet_cli.report.groups import Screened, Trained
+from qbet_cli.report.groups import Design, ScreeningGroup, TrainingGroup
 from qbet_cli.report.tables import cited
-from qbet_cli.report.verdict import clusters, values
-from qbet_cli.tasks.exhibits import COLOURS, Exhibit, Stored, literal, panels
+from qbet_cli.report.verdict import families, means, score_title, scores
+from qbet_cli.store.results import Store
+from qbet_cli.tasks.exhibits import COLOURS, Exhibit, literal, panels
 
-_MOST_CURVES = 6
+_MOST_HYBRIDS, _MOST_CLASSICAL = 5, 3  # learning curves
+_DASHES = ("solid", "dashed", "dotted")
 
 
-def complexity(group: Screened) -> Exhibit:
-    shown = [group.rows[0], group.rows[len(group.rows) // 2], group.rows[-1]]
-    shown += [row for row in group.rows if row["qsam"] == "classical"]
-    figure, ((histogram, cdf),) = panels(1, 2, 4.6, 3.1)
-    n_bits = shown[0]["n_bits"]
-    for row, colour in zip({row["id"]: row for row in shown}.values(), COLOURS, strict=False):
+def legend_beside(figure: Figure, axes: Any) -> None:
+    """Outside the panels, where it hides no data."""
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(handles, [fill(label, 38) for label in labels], loc="outside right upper")
+
+
+def complexity(group: ScreeningGroup) -> Exhibit:
+    rows = group.rows
+    shown = [rows[0], rows[len(rows) // 2], rows[-1], *[row for row in rows if not row.hybrid][:1]]
+    figure, ((histogram, cdf),) = panels(1, 2, 5.2, 3.1)
+    n_bits = rows[0].spec.probe.n_bits
+    for row, colour in zip({row.spec.id: row for row in shown}.values(), COLOURS, strict=False):
         levels, counts = np.unique(group.complexities(row), return_counts=True)
-        style = {"color": "black" if row["qsam"] == "classical" else colour, "linewidth": 1.3}
+        shares, style = counts / counts.sum(), {"color": colour, "linewidth": 1.3}
         edges = np.arange(n_bits, levels[-1] + n_bits, n_bits / 2) - n_bits / 4
-        histogram.stairs(np.histogram(levels, edges, weights=counts / counts.sum())[0], edges, **style)
-        label = literal(f"{row['label']} (AUC {row['auc']:.1f})")
-        cdf.step(
-            [levels[0], *levels, TOP[n_bits]],
-            [0, *counts.cumsum() / counts.sum(), 1],
-            where="post",
-            label=label,
-            **style,
-        )
+        histogram.stairs(np.histogram(levels, edges, weights=shares)[0], edges, **style)
+        label = literal(f"{group.labels[row.spec.id]} (AUC {row.scores.auc:.1f})")
+        cdf.step([levels[0], *levels, TOP[n_bits]], [0, *shares.cumsum(), 1], where="post", label=label, **style)
     histogram.set(xlabel="LZ76 complexity", ylabel="share of trials", yscale="log")
     cdf.set(xlabel="LZ76 complexity", ylabel="cumulative share", ylim=(0, 1.02))
-    cdf.legend(loc="lower right")
+    legend_beside(figure, cdf)
     caption = (
-        "Complexity of the truth tables of the first, "
-        "middle and last configuration and the classical one. AUC is the area under the CDF (Fig. 4)."
+        "Complexity of the truth tables of the first, middle and last configuration by AUC, and of a classical one. "
+        "AUC is the area under the curve on the right."
     )
     return Exhibit("complexity", caption, figure)
 
 
-def heatmap(group: Trained) -> Iterator[Exhibit]:
-    rows, titles = group.scored_by("auc"), {"auc": "AUC", "exp": "EXP"} | group.kind.metrics
-    names = [name for name in titles if len(rows) >= statistics.MIN_POINTS and np.ptp(values(rows, name)) > 0]
-    if len(names) < 2:
+def heatmap(group: TrainingGroup) -> Iterator[Exhibit]:
+    designs = group.correlated_by("auc")
+    if len(designs) < statistics.MIN_POINTS:
         return
-    figure, ((axes,),) = panels(1, 1, 2.2 + 0.7 * len(names), 0.8 + 0.58 * len(names))
-    shades = np.where(np.eye(len(names)), 1, np.nan)
-    for i, j in combinations(range(len(names)), 2):
-        shades[j, i], p = statistics.spearman(values(rows, names[i]), values(rows, names[j]))
+    series = {score_title(name): scores(designs, name) for name in ("auc", "exp")}
+    series |= {title.removesuffix(" (%)"): means(designs, name) for name, title in group.options.metrics.items()}
+    series = {title: values for title, values in series.items() if np.ptp(values) > 0}  # NaN fails too.
+    if len(series) < 2:
+        return
+    titles, values = list(series), list(series.values())
+    figure, ((axes,),) = panels(1, 1, 2.2 + 0.7 * len(titles), 0.8 + 0.58 * len(titles))
+    shades = np.where(np.eye(len(titles)), 1, np.nan)
+    for i, j in combinations(range(len(titles)), 2):
+        shades[j, i], p = statistics.spearman(values[i], values[j]), statistics.spearman_p(values[i], values[j])
         axes.text(j, i, f"p={p:.2g}" if p >= 0.001 else "p<0.001", ha="center", va="center", fontsize=7.5)
     for (j, i), rho in np.ndenumerate(shades):
         if i <= j:
             axes.text(i, j, f"{rho:.2f}", ha="center", va="center", color="white" if abs(rho) > 0.6 else "black")
     figure.colorbar(axes.imshow(shades, cmap="RdBu", vmin=-1, vmax=1, aspect="auto"), label="Spearman's ρ", shrink=0.85)
-    labels = [titles[name].removesuffix(" (%)") for name in names]
-    axes.set_xticks(range(len(names)), [fill(label, 10) for label in labels], fontsize=7.5)
-    axes.set_yticks(range(len(names)), labels)
+    axes.set_xticks(range(len(titles)), [fill(title, 10) for title in titles], fontsize=7.5)
+    axes.set_yticks(range(len(titles)), titles)
     caption = (
-        f"Spearman correlations over {len(rows)} configurations, "
+        f"Spearman correlations over {len(designs)} configurations, "
         f"with p-values in the upper triangle{cited(group.kind, 'heatmap')}."
     )
     yield Exhibit("heatmap", caption, figure)
 
 
-def scatter(group: Trained, score: str) -> Iterator[Exhibit]:
-    rows, metric = group.scored_by(score), group.kind.headline
-    if not rows:
+def label_point(axes: Any, text: str, x: float, y: float) -> None:
+    """Above the point, and towards the middle of the panel."""
+    on_the_left = axes.transAxes.inverted().transform(axes.transData.transform((x, y)))[0] < 0.5
+    offset = (4, 6) if on_the_left else (-4, 6)
+    side = "left" if on_the_left else "right"
+    axes.annotate(literal(text), (x, y), xytext=offset, textcoords="offset points", ha=side, fontsize=7)
+
+
+def scatter(group: TrainingGroup, score: str) -> Iterator[Exhibit]:
+    designs, metric = group.scored_by(score), group.options.headline
+    if not designs:
         return
-    figure, ((axes,),) = panels(1, 1, 5.6, 3.6)
-    series = clusters(rows) | {row["label"]: [row] for row in rows if not row["encoding"]}
+    figure, ((axes,),) = panels(1, 1, 7.4, 3.7)
+    series = families([each for each in designs if each.seeds.spec.model.has_circuit])
+    series |= {each.label: [each] for each in designs if not each.seeds.spec.model.has_circuit}
     for (label, own), colour, marker in zip(series.items(), cycle(COLOURS), cycle("osD^v")):
-        style = (
-            {"color": "black", "marker": "*", "markersize": 10}
-            if label == "classical"
-            else {"color": colour, "marker": marker, "markersize": 4.5}
-        )
-        sds = [row[f"{metric}_sd"] or 0 for row in own]
-        axes.errorbar(
-            values(own, score), values(own, metric), sds, linestyle="", elinewidth=0.6, label=literal(label), **style
-        )
-    axes.set(
-        xlabel=f"{score.upper() if score in ('auc', 'exp') else score} at initialisation",
-        ylabel=group.kind.metrics[metric],
+        style = {"color": colour, "marker": marker, "markersize": 4.5}
+        if not own[0].seeds.hybrid:
+            style |= {"marker": "*", "markersize": 10}
+        sds = [each.seeds.sd(metric) or 0 for each in own]
+        axes.errorbar(scores(own, score), means(own, metric), sds, ls="", elinewidth=0.6, label=literal(label), **style)
+    axes.set(xlabel=f"{score_title(score)} at initialisation", ylabel=group.options.metrics[metric], ymargin=0.1)
+    axes.autoscale_view()
+    label_point(axes, designs[0].label, scores(designs, score)[0], means(designs, metric)[0])
+    legend_beside(figure, axes)
+    caption = (
+        f"Each design's {score_title(score)} before training against its trained result. Bars are the sd over seeds, "
+        "stars are classical, and the best on validation is named."
     )
-    axes.legend()
-    yield Exhibit("score_against_metric", "The score against the trained result. Bars are the sd over seeds.", figure)
+    yield Exhibit(f"{'score' if score != 'ridge' else score}_against_metric", caption, figure)
 
 
-def learning(group: Trained, stored: Stored) -> Iterator[Exhibit]:
-    if not group.configs:
+def _curve_styles(group: TrainingGroup) -> list[tuple[Design, dict[str, Any]]]:
+    """The best hybrids and the worst in colour, and the classical models in black."""
+    hybrids = [each for each in group.designs if each.seeds.hybrid]
+    if len(hybrids) > _MOST_HYBRIDS:
+        hybrids = [*hybrids[: _MOST_HYBRIDS - 1], hybrids[-1]]
+    classical = [each for each in group.designs if not each.seeds.hybrid][:_MOST_CLASSICAL]
+    styles = [(each, {"color": colour}) for each, colour in zip(hybrids, COLOURS, strict=False)]
+    return styles + [
+        (each, {"color": "black", "linestyle": dash}) for each, dash in zip(classical, _DASHES, strict=False)
+    ]
+
+
+def learning(group: TrainingGroup, store: Store) -> Iterator[Exhibit]:
+    if not group.designs:
         return
-    figure, (axes,) = panels(1, 2, 4.6, 3.1)
-    hybrids = [row for row in group.configs if row["qsam"] != "classical"]
-    shown = (
-        hybrids[: _MOST_CURVES - 2]
-        + hybrids[_MOST_CURVES - 2 :][-1:]
-        + [row for row in group.configs if row["qsam"] == "classical"]
-    )
-    for row, colour in zip(shown, cycle(COLOURS)):
-        curves = [stored.arrays(run) for run in row["done"]]
-        style = {
-            "color": "black" if row["qsam"] == "classical" else colour,
-            "linewidth": 1.2,
-            "marker": ".",
-            "markersize": 3,
-        }
-        for panel, name in zip(axes, ("loss", group.kind.select), strict=True):
+    figure, (axes,) = panels(1, 2, 5.2, 3.1)
+    goal = group.options.goal.metric
+    for design, style in _curve_styles(group):
+        curves = [store.run(run.spec).needed_arrays("arrays") for run in design.seeds.done]
+        epochs = curves[0]["curve/epoch"]
+        for panel, name in zip(axes, ("loss", goal), strict=True):
             seeds = np.stack([each[f"curve/{name}"] for each in curves])
-            panel.plot(curves[0]["curve/epoch"], seeds.mean(0), label=literal(row["label"]), **style)
-            panel.fill_between(
-                curves[0]["curve/epoch"], seeds.min(0), seeds.max(0), color=style["color"], alpha=0.15, linewidth=0
-            )
-    for panel, title in zip(axes, ("Training loss", group.kind.metrics[group.kind.select]), strict=True):
+            panel.plot(epochs, seeds.mean(0), label=literal(design.label), lw=1.2, marker=".", markersize=3, **style)
+            panel.fill_between(epochs, seeds.min(0), seeds.max(0), color=style["color"], alpha=0.15, linewidth=0)
+    for panel, title in zip(axes, ("Training loss", group.options.metrics[goal]), strict=True):
         panel.set(xlabel="epoch", ylabel=title)
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes[1].legend()
-    yield Exhibit(
-        "learning",
-        "Learning curves of the best hybrids on validation, the worst, and the classical model. Bands span the seeds.",
-        figure,
+    legend_beside(figure, axes[1])
+    caption = (
+        "Learning curves of the best hybrids on validation, the worst, and the classical models. Bands span the seeds."
     )
+    yield Exhibit("learning", caption, figure)

@@ -1,10 +1,11 @@
 """Tables as text for the page and for LaTeX."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qbet_cli.report.statistics import Interval
-from qbet_cli.store.columns import Row
+from qbet_cli.store.columns import Columns
 
 _TITLES = {
     "label": "Configuration",
@@ -42,18 +43,24 @@ def _text(name: str, value: Any) -> str:
     return f"{value:.2f}"
 
 
-def as_text(rows: Sequence[Row], titles: Mapping[str, str]) -> tuple[list[str], list[list[str]]]:
+def as_text(rows: Sequence[Columns], titles: Mapping[str, str]) -> tuple[list[str], list[list[str]]]:
     """Headers and cells, with each sd, standard error or interval beside its value."""
-    names = [name for name in rows[0] if not name.endswith(("_sd", "_se", "_low", "_high"))]
+    every = dict.fromkeys(name for row in rows for name in row)
+    names = [name for name in every if not name.endswith(("_sd", "_se", "_low", "_high"))]
 
-    def cell(row: Row, name: str) -> str:
+    def cell(row: Columns, name: str) -> str:
         if row.get(f"{name}_low") is not None:
             return str(Interval(row[name], row[f"{name}_low"], row[f"{name}_high"]))
         spread = row.get(f"{name}_sd", row.get(f"{name}_se"))
-        return _text(name, row[name]) + ("" if spread is None else f" ± {_text(name, spread)}")
+        return _text(name, row.get(name)) + ("" if spread is None else f" ± {_text(name, spread)}")
 
     headers = [titles.get(name) or _TITLES.get(name) or name.replace("_", " ").capitalize() for name in names]
     return headers, [[cell(row, name) for name in names] for row in rows]
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether a column holds only numbers, perhaps with a spread or an interval, and so should align right."""
+    return all(re.fullmatch(r"([-+]?[\d.]+(e[-+]\d+)?( ± \S+| \(.+\))?)?", cell) for cell in cells)
 
 
 def as_latex(headers: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
@@ -61,8 +68,9 @@ def as_latex(headers: Sequence[str], cells: Sequence[Sequence[str]]) -> str:
     head, *body = (
         " & ".join(text.translate(str.maketrans(_LATEX)) for text in row) + r" \\" for row in (headers, *cells)
     )
+    alignment = "".join("r" if is_numeric(column) else "l" for column in zip(*cells, strict=True))
     lines = [
-        rf"\begin{{tabular}}{{{'l' * len(headers)}}}",
+        rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         head,
         r"\midrule",

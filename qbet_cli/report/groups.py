@@ -1,150 +1,221 @@
 """A task's stored results, sorted into groups that share every setting."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from qbet_cli.complexity.lz76 import complexities
-from qbet_cli.config.specs import Recipe
-from qbet_cli.store.columns import BACKEND, PROBE, Row, by_rank, described, grouped, matches
-from qbet_cli.store.results import Record, Store
-from qbet_cli.store.tables import sweep_rows, train_rows
-from qbet_cli.tasks import Kind, kind_of
-from qbet_cli.tasks.exhibits import mean_and_sd
-
-SIZE = ("width", "depth", "ffn_ratio")
-_SCREEN_KEYS = (*PROBE, "seed", "race", "numerics")
+from qbet_cli.config.identity import Identity
+from qbet_cli.config.labels import labels_of
+from qbet_cli.store.columns import BACKEND, PROBE, described, grouped
+from qbet_cli.store.records import EvaluationRecord, Halving, Picks, SweepRecord
+from qbet_cli.store.results import Store
+from qbet_cli.store.rows import ScreenRow, Seeds, StoredRun, best_first, by_configuration, by_rank
+from qbet_cli.tasks import Kind, TaskOptions, kind_of, options_of_run
 
 
 @dataclass(eq=False)
-class Screened:
+class ScreeningGroup:
     store: Store
-    rows: list[Row]  # best AUC first
+    rows: list[ScreenRow]  # best AUC first
     settings: str
 
     @cached_property
-    def by_config(self) -> dict[str, Row]:
-        return {row["config"]: row | {"rank": rank} for rank, row in enumerate(self.rows, 1)}
+    def labels(self) -> dict[str, str]:
+        return labels_of(row.spec for row in self.rows)
 
-    def complexities(self, row: Row) -> np.ndarray:
-        folder = self.store.trials_by_id(row["task"], row["id"])
-        return complexities(folder.tables(row["trials"]), 2 ** row["n_bits"])
+    @cached_property
+    def by_config(self) -> dict[str, ScreenRow]:
+        return {row.spec.model.id: row for row in self.rows}
+
+    @cached_property
+    def ranks(self) -> dict[str, int]:
+        """By config."""
+        return {row.spec.model.id: rank for rank, row in enumerate(self.rows, 1)}
+
+    def complexities(self, row: ScreenRow) -> np.ndarray:
+        return complexities(self.store.trials(row.spec).tables(row.scores.trials), 2**row.spec.probe.n_bits)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A trained configuration, under the label that it has in its table."""
+
+    seeds: Seeds
+    label: str
+    screened: ScreenRow | None = None
+
+    @property
+    def config(self) -> str:
+        return self.seeds.spec.model.id
+
+    def score(self, name: str) -> float | None:
+        return self.screened.score(name) if self.screened else None
 
 
 @dataclass(eq=False)
-class Trained:
+class TrainingGroup:
+    """Configurations that were trained with one recipe."""
+
     kind: Kind
-    runs: list[Row]
+    configurations: list[Seeds]
     settings: str
-    screened: Screened | None = None
-    halving: Record | None = None
+    screening: ScreeningGroup | None = None
+    halving: Halving | None = None
+    selected: set[str] = field(default_factory=set)  # configs that are here only for how their pilots turned out
 
     @cached_property
-    def everything(self) -> list[Row]:
-        """A row for each configuration: its means over seeds, its runs, and its screening if it has one."""
-        runs: dict[str, list[Row]] = {}
-        for run in self.runs:
-            runs.setdefault(run["config"], []).append(run)
-        rows = []
-        for config, own in runs.items():
-            done = [run for run in own if run["status"] == "done"]
-            screen = self.screened.by_config.get(config, {}) if self.screened else {}
-            row = (done or own)[0] | screen | mean_and_sd(own, list(self.kind.metrics))
-            rows.append(row | {"done": done, "failed": any(run["status"] == "failed" for run in own)})
-        return rows
+    def options(self) -> TaskOptions:
+        return options_of_run(self.configurations[0].spec)
 
     @cached_property
-    def configs(self) -> list[Row]:
-        """Those with a finished seed, best on validation first, and last if a seed failed. No ablations."""
-        rows = [row for row in self.everything if row["done"] and not row["ablate"]]
-        return sorted(rows, key=lambda row: (row["failed"], -self.kind.merit(row[self.kind.select])))
-
-    def scored_by(self, column: str) -> list[Row]:
-        return [row for row in self.configs if row.get(column) is not None]
-
-
-class TaskResults:
-    def __init__(self, store: Store, task: str, filters: Mapping[str, list[Any]]) -> None:
-        self.store, self.task = store, task
-        self.sweeps = [sweep for sweep in store.sweeps(task) if sweep["complete"]]
-        specs = {run.id: (run, record) for run, _, record in store.runs(task)}
-        self.kind = kind_of(next((run.kind for run, _ in specs.values()), None) or store.sweeps(task)[0]["kind"])
-        rows = {
-            (row["id"], row["requested_trials"], row["race"]): row for sweep in self.sweeps for row in sweep_rows(sweep)
-        }
-        runs = [row for row in train_rows(store, task) if row["status"] != "paused"]
-        self.columns = {key for row in (*rows.values(), *runs) for key in row}
-        self.screen_rows = [row for row in rows.values() if matches(row, filters)]
-        # `seeds=N` keeps the first N seeds, and `data=` the runs that were given that path.
-        first = min((run["seed"] for run in runs), default=0)
-        self.runs = [
-            run
-            for run in runs
-            if matches(run | {"data": specs[run["id"]][1]["data_path"]}, filters)
-            and run["seed"] - first < max(filters.get("seeds", [np.inf]))
-        ]
-        self.records = {run["id"]: specs[run["id"]][1] for run in self.runs}
-        evaluations = (folder.record("result") for folder in store.folders(task, "evaluate"))
-        self.evaluations = sorted(
-            (each for each in evaluations if each and each["model"] in self.records), key=lambda each: each["written"]
-        )
+    def everything(self) -> list[Design]:
+        labels = labels_of(seeds.spec for seeds in self.configurations)
+        screened = self.screening.by_config if self.screening else {}
+        return [Design(each, labels[each.spec.id], screened.get(each.spec.model.id)) for each in self.configurations]
 
     @cached_property
-    def screened(self) -> list[Screened]:
-        """Largest first. A group that was topped up is shown once, at its most trials."""
-        keys = (*(SIZE if self.kind.judged else ()), *_SCREEN_KEYS)
-        groups = [sorted(rows, key=by_rank) for rows in grouped(self.screen_rows, (*keys, "requested_trials"))]
-        groups.sort(
-            key=lambda rows: (-len(rows), -rows[0]["trials"], rows[0]["race"] is not None, not _usual_probe(rows[0]))
-        )
-        kept: list[list[Row]] = []
-        for rows in groups:
-            ids, race, trials = {row["id"] for row in rows}, rows[0]["race"], rows[0]["trials"]
-            if not any(
-                ids <= {row["id"] for row in other} and other[0]["race"] == race and other[0]["trials"] > trials
-                for other in kept
-            ):
-                kept.append(rows)
-        shown = [key for key in (*keys, *BACKEND) if key != "numerics"]
+    def designs(self) -> list[Design]:
+        """Those with a finished seed, best on validation first. No ablations."""
+        whole = {design.seeds.spec.id: design for design in self.everything if not design.seeds.spec.model.ablate}
         return [
-            Screened(self.store, rows, f"trials={rows[0]['requested_trials']} {described(rows, shown)}")
-            for rows in kept
+            whole[seeds.spec.id] for seeds in best_first((each.seeds for each in whole.values()), self.options.goal)
         ]
 
-    @cached_property
-    def trained(self) -> list[Trained]:
-        """Each with the screening that covers most of its configurations, or else that it was picked from."""
-        keys = (*SIZE, *Recipe.model_fields, *self.kind.options.model_fields, "data_id", "numerics")
-        groups = sorted(grouped(self.runs, keys), key=lambda runs: -len(runs))
-        differing = [key for key in (*keys, *BACKEND) if len({described(runs, [key]) for runs in groups}) > 1]
-        shown = dict.fromkeys(("epochs", "lr", "batch_size", "width", "depth", "samples", *differing))
-        picks, halvings = (
-            sorted(self.store.folder(self.task, name).records(), key=lambda each: -each["written"])
-            for name in ("picks", "halving")
+    def scored_by(self, name: str) -> list[Design]:
+        return [design for design in self.designs if design.score(name) is not None]
+
+    def correlated_by(self, name: str) -> list[Design]:
+        """Those that a score's correlation may be taken over."""
+        return [design for design in self.scored_by(name) if design.config not in self.selected]
+
+
+@dataclass(eq=False)
+class TaskResults:
+    store: Store
+    task: str
+    sweeps: list[SweepRecord]  # complete ones
+    screen_rows: list[ScreenRow]  # a configuration has one for each number of trials that it was scored at
+    runs: list[StoredRun]
+
+    @classmethod
+    def read(cls, store: Store, task: str, only: SweepRecord | None = None) -> Self:
+        """All that is stored; or one sweep, and the runs of its designs and picks."""
+        sweeps = [only] if only else [sweep for sweep in store.sweeps(task) if sweep.complete]
+        marks = {} if only else {row.spec.id: row for row in store.screen_rows(task) if row.outdated}
+        rows = {}
+        for row in (row for sweep in sweeps for row in store.rows_of(sweep)):
+            rows[row.spec.id, row.scores.requested_trials, row.race] = marks.get(row.spec.id, row)
+        results = cls(
+            store, task, sweeps, list(rows.values()), [run for run in store.runs(task) if run.status != "paused"]
         )
-        found = []
-        for runs in groups:
-            ids, configs = {run["id"] for run in runs}, {run["config"] for run in runs}
-            source = next((each["sweep"] for each in picks if ids & set(each["runs"])), None)
-            swept = {key for sweep in self.sweeps if sweep["id"] == source for key in sweep["scores"]}
-            fitting = [each for each in self.screened if configs & each.by_config.keys()]
-            screened = max(
-                fitting,
-                default=None,
-                key=lambda each: (
-                    len(configs & each.by_config.keys()),
-                    each.rows[0]["id"] in swept and _usual_probe(each.rows[0]),
-                    each.rows[0]["id"] in swept,
-                ),
-            )
-            halving = next((each for each in halvings if ids & set(each["kept_runs"])), None)
-            found.append(Trained(self.kind, runs, described(runs, shown), screened, halving))
-        return found
+        if only:
+            designs = {spec.model.id for spec in only.specs}
+            designs |= {pick.config for each in results.picks if each.sweep == only.id for pick in each.picks}
+            results.runs = [run for run in results.runs if run.spec.model.but(ablate=None).id in designs]
+        return results
+
+    @cached_property
+    def kind(self) -> Kind:
+        return kind_of(self.runs[0].spec.kind if self.runs else self.sweeps[0].kind)
+
+    @cached_property
+    def configurations(self) -> list[Seeds]:
+        return by_configuration(self.runs)
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Of its metrics."""
+        return {
+            name: title for each in self.configurations for name, title in options_of_run(each.spec).metrics.items()
+        }
+
+    @cached_property
+    def picks(self) -> list[Picks]:
+        """Newest first."""
+        return sorted(self.store.folder(self.task, "picks").records(Picks), key=lambda each: -each.written)
+
+    @cached_property
+    def halvings(self) -> list[Halving]:
+        return sorted(self.store.folder(self.task, "halving").records(Halving), key=lambda each: -each.written)
+
+    @cached_property
+    def evaluations(self) -> list[EvaluationRecord]:
+        ids = {run.spec.id for run in self.runs if not run.outdated}
+        found = (folder.record("result", EvaluationRecord) for folder in self.store.folders(self.task, "evaluate"))
+        return sorted((each for each in found if each and each.model in ids), key=lambda each: each.written)
+
+    def _size(self, spec: Identity) -> tuple[Any, ...]:
+        return tuple(getattr(spec.model, name) for name in spec.model.size)
+
+    @cached_property
+    def screening_groups(self) -> list[ScreeningGroup]:
+        """Largest first. A group that was topped up is shown once, at its most trials."""
+
+        def key(row: ScreenRow) -> tuple[Any, ...]:
+            spec = row.spec
+            return self._size(spec), spec.probe, spec.seed, spec.numerics, row.race, row.scores.requested_trials
+
+        def order(rows: list[ScreenRow]) -> tuple[int, int, bool, bool]:
+            return -len(rows), -rows[0].scores.trials, rows[0].race is not None, not _has_usual_probe(rows[0])
+
+        current = [row for row in self.screen_rows if not row.outdated]
+        kept: list[list[ScreenRow]] = []
+        for rows in sorted(
+            (sorted(each, key=by_rank) for each in grouped(current, lambda row: row.spec, key)), key=order
+        ):
+            if not any(_tops_up(other, rows) for other in kept):
+                kept.append(rows)
+        return [ScreeningGroup(self.store, rows, _screening_settings(rows)) for rows in kept]
+
+    @cached_property
+    def training_groups(self) -> list[TrainingGroup]:
+        def key(seeds: Seeds) -> tuple[Any, ...]:
+            return self._size(seeds.spec), seeds.spec.but(seed=0).setting
+
+        groups = sorted(grouped(self.configurations, lambda seeds: seeds.spec, key), key=lambda group: -len(group))
+        specs = [[seeds.spec for seeds in group] for group in groups]
+        names = [
+            name for first, *_ in specs for name in (*first.model.size, *first.model.training_only, *first.options)
+        ]
+        names += [*specs[0][0].recipe.fields(), "data_id", "numerics", *BACKEND] if specs else []
+        differing = [name for name in names if len({described(each, [name]) for each in specs} - {""}) > 1]
+        shown = dict.fromkeys(("epochs", "lr", "batch_size", "width", "depth", "samples", *differing))
+        return [self._training_group(group, described(own, shown)) for group, own in zip(groups, specs, strict=True)]
+
+    def _training_group(self, configurations: list[Seeds], settings: str) -> TrainingGroup:
+        """With the screening that covers most of its configurations, or else that it was picked from."""
+        ids = {run.spec.id for seeds in configurations for run in seeds.runs}
+        configs = {seeds.spec.model.id for seeds in configurations}
+        picks = [each for each in self.picks if ids & set(each.runs)]
+        swept = {key for sweep in self.sweeps if picks and sweep.id == picks[0].sweep for key in sweep.scores}
+
+        def fit(group: ScreeningGroup) -> tuple[int, bool, bool]:
+            picked_from = group.rows[0].spec.id in swept
+            return len(configs & group.by_config.keys()), picked_from and _has_usual_probe(group.rows[0]), picked_from
+
+        screening = max((each for each in self.screening_groups if fit(each)[0]), key=fit, default=None)
+        halving = next((each for each in self.halvings if ids & set(each.kept_runs)), None)
+        selected: set[str] = set()
+        if halving and not halving.spent.keys() <= configs:
+            by_pilots = [each for each in picks if any(pick.role == "halving" for pick in each.picks)]
+            selected = {pick.config for each in by_pilots for pick in each.picks}
+            selected -= {pick.config for each in picks if each not in by_pilots for pick in each.picks}
+        return TrainingGroup(self.kind, configurations, settings, screening, halving, selected)
 
 
-def _usual_probe(row: Row) -> bool:
-    readout = {"encoder": "class", "decoder": "last", "sam_gan": "flatten"}.get(row["architecture"])
-    return [row[key] for key in PROBE] == [5, readout, "tokens", "[0, 1]"]
+def _tops_up(larger: list[ScreenRow], rows: list[ScreenRow]) -> bool:
+    covers = {row.spec.id for row in rows} <= {row.spec.id for row in larger}
+    return covers and larger[0].race == rows[0].race and larger[0].scores.trials > rows[0].scores.trials
+
+
+def _screening_settings(rows: list[ScreenRow]) -> str:
+    first = rows[0]
+    settings = described([row.spec for row in rows], (*first.spec.model.size, *PROBE, "seed", *BACKEND))
+    return f"trials={first.scores.requested_trials} {settings}" + (f" race={first.race}" if first.race else "")
+
+
+def _has_usual_probe(row: ScreenRow) -> bool:
+    return row.spec.model.is_usual(row.spec.probe)

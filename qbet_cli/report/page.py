@@ -4,18 +4,21 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
 
-from qbet_cli.report.formats import as_latex, as_text
+from qbet_cli.config.edition import versions
+from qbet_cli.report.formats import as_latex, as_text, is_numeric
+from qbet_cli.report.manifest import Manifest
 from qbet_cli.report.sections import Section
-from qbet_cli.store.files import replacing, write_record, write_text
-from qbet_cli.store.results import Folder, Record
-from qbet_cli.store.tables import frame, write_csv
+from qbet_cli.store.files import replacing, write_text
+from qbet_cli.store.folder import Folder
+from qbet_cli.store.records import FileList
+from qbet_cli.store.tables import as_csv, frame
 from qbet_cli.tasks.exhibits import Exhibit
 
 _DPI = 140
@@ -37,47 +40,62 @@ def styled() -> AbstractContextManager[None]:
     )
 
 
-def _save_figure(figure: Figure, stem: Path) -> dict[str, Any]:
+@dataclass(frozen=True)
+class _Shown:
+    """An exhibit as the page needs it: an image, or a table."""
+
+    caption: str
+    file: str  # without its ending
+    forms: list[str]
+    image: str = ""  # a PNG in base 64
+    width: int = 0
+    headers: list[str] = field(default_factory=list)
+    cells: list[list[str]] = field(default_factory=list)
+    numeric: list[bool] = field(default_factory=list)
+
+
+def _save_figure(figure: Figure, caption: str, stem: Path) -> _Shown:
     encoded = {}
     for form in ("png", "pdf"):
-        figure.savefig(buffer := io.BytesIO(), format=form, dpi=_DPI)
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=form, dpi=_DPI)
         figure.set_layout_engine("none")  # Laying it out once is enough.
-        with replacing(Path(f"{stem}.{form}")) as file:
-            file.write(buffer.getvalue())
         encoded[form] = buffer.getvalue()
-    return {
-        "forms": list(encoded),
-        "image": base64.b64encode(encoded["png"]).decode(),
-        "width": round(figure.get_figwidth() * 96),
-    }
+        with replacing(Path(f"{stem}.{form}")) as file:
+            file.write(encoded[form])
+    image = base64.b64encode(encoded["png"]).decode()
+    return _Shown(caption, stem.name, list(encoded), image, round(figure.get_figwidth() * 96))
 
 
-def _save(exhibit: Exhibit, stem: Path, titles: Mapping[str, str]) -> dict[str, Any]:
-    shown = {"caption": exhibit.caption, "file": stem.name}
+def _save(exhibit: Exhibit, stem: Path, titles: Mapping[str, str]) -> _Shown:
     if isinstance(exhibit.content, Figure):
-        return shown | _save_figure(exhibit.content, stem)
+        return _save_figure(exhibit.content, exhibit.caption, stem)
     headers, cells = as_text(exhibit.content, titles)
-    write_csv(Path(f"{stem}.csv"), frame(exhibit.content))
+    write_text(Path(f"{stem}.csv"), as_csv(frame(exhibit.content)))
     write_text(Path(f"{stem}.tex"), as_latex(headers, cells))
-    return shown | {"forms": ["csv", "tex"], "headers": headers, "cells": cells}
+    numeric = [is_numeric(column) for column in zip(*cells, strict=True)]
+    return _Shown(exhibit.caption, stem.name, ["csv", "tex"], headers=headers, cells=cells, numeric=numeric)
 
 
 def write_report(
-    folder: Folder, sections: Sequence[Section], titles: Mapping[str, str], manifest: Record, notices: Sequence[str]
+    folder: Folder, sections: Sequence[Section], titles: Mapping[str, str], manifest: Manifest, notices: Sequence[str]
 ) -> Path:
+    source = Path(__file__).with_name("page.html").read_text("utf-8")
+    template = jinja2.Template(source, autoescape=True, trim_blocks=True)
     with folder.lock():
-        shown = [
-            (section, [_save(each, folder.path / f"{section.name}-{each.name}", titles) for each in section.exhibits])
+        shown = {
+            section.name: [
+                _save(each, folder.path / f"{section.name}-{each.name}", titles) for each in section.exhibits
+            ]
             for section in sections
-        ]
-        write_record(folder.path / "manifest.json", manifest)
-        template = jinja2.Template(
-            Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
-        )
-        write_text(folder.path / "index.html", template.render(sections=shown, manifest=manifest, notices=notices))
+        }
+        folder.save("manifest", manifest)
+        page = template.render(sections=sections, shown=shown, manifest=manifest, versions=versions(), notices=notices)
+        write_text(folder.path / "index.html", page)
         # Only what an earlier report wrote is removed: a stale figure could be taken for a current one.
-        files = [f"{each['file']}.{form}" for _, exhibits in shown for each in exhibits for form in each["forms"]]
-        for name in set((folder.record(".files") or {"files": []})["files"]) - set(files):
+        files = [f"{each.file}.{form}" for exhibits in shown.values() for each in exhibits for form in each.forms]
+        earlier = folder.record(".files", FileList)
+        for name in set(earlier.files if earlier else ()) - set(files):
             (folder.path / Path(name).name).unlink(missing_ok=True)
-        folder.save(".files", {"files": files})
+        folder.save(".files", FileList(files=files))
     return folder.path / "index.html"

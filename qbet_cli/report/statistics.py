@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 MIN_POINTS = 5  # below this, no correlation is printed
+PERMUTED_POINTS = 15
 RESAMPLES = 2000
 _TIE_BREAKS = 200
 
@@ -38,10 +39,25 @@ def _correlations(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> tuple[np.
         return spearman, pairs(sx * sy) / np.sqrt(pairs(abs(sx)) * pairs(abs(sy)))
 
 
-def spearman(x: np.ndarray, y: np.ndarray) -> tuple[float, float]:
-    """ρ, and its two-sided p-value by the t approximation."""
-    rho = float(np.clip(_correlations(x, y, np.ones((1, len(x))))[0][0], -1, 1))
-    return rho, float(special.betainc((len(x) - 2) / 2, 0.5, 1 - rho**2))
+def spearman(x: np.ndarray, y: np.ndarray) -> float:
+    return float(np.clip(_correlations(x, y, np.ones((1, len(x))))[0][0], -1, 1))
+
+
+def spearman_p(x: np.ndarray, y: np.ndarray) -> float:
+    """Two-sided. The t approximation is too low on few points, so there it comes from permutations."""
+    if len(x) > PERMUTED_POINTS:
+        return float(special.betainc((len(x) - 2) / 2, 0.5, 1 - spearman(x, y) ** 2))
+    from scipy import stats
+
+    centred = stats.rankdata(y) - (len(y) + 1) / 2
+
+    def covariance(ranks: np.ndarray, axis: int) -> np.ndarray:
+        return (ranks * centred).sum(axis)
+
+    test = stats.permutation_test(
+        (stats.rankdata(x),), covariance, permutation_type="pairings", vectorized=True, n_resamples=9999, random_state=0
+    )
+    return float(test.pvalue)
 
 
 def rank_correlations(x: np.ndarray, y: np.ndarray) -> tuple[Interval, Interval]:
@@ -79,13 +95,3 @@ def explained(levels: Sequence[Any], values: np.ndarray) -> float | None:
         return None
     within = sum(len(group) * group.var() for group in groups) / (len(values) - len(groups))
     return max(0.0, float(1 - within / values.var(ddof=1)))
-
-
-def difference(a: Sequence[float], b: Sequence[float]) -> Interval | None:
-    """Mean of a less mean of b, with Welch's 95% interval. One seed gives none."""
-    if min(len(a), len(b)) < 2:
-        return None
-    gap, (va, vb) = (float(np.mean(a) - np.mean(b)), (float(np.var(each, ddof=1)) / len(each) for each in (a, b)))
-    freedom = (va + vb) ** 2 / (va**2 / (len(a) - 1) + vb**2 / (len(b) - 1)) if va + vb else 1
-    margin = special.stdtrit(freedom, 0.975) * (va + vb) ** 0.5
-    return Interval(gap, gap - margin, gap + margin)

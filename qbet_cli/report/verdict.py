@@ -6,21 +6,29 @@ import numpy as np
 
 from qbet_cli.config.settings import MOSTLY_CONSTANT, RANKINGS
 from qbet_cli.report import statistics
-from qbet_cli.report.groups import Trained
+from qbet_cli.report.groups import Design, ScreeningGroup, TrainingGroup
 from qbet_cli.report.statistics import MIN_POINTS
-from qbet_cli.store.columns import Row
+from qbet_cli.store.rows import ScreenRow
 
 ENOUGH_POINTS = 10  # below this, a bootstrap interval is too narrow to trust
 WIDE_ENOUGH = 0.5  # of the ranking
 
 
-def values(rows: Sequence[Row], column: str) -> np.ndarray:
-    return np.array([row[column] for row in rows], float)
+def means(designs: Sequence[Design], metric: str) -> np.ndarray:
+    return np.array([design.seeds.mean(metric) for design in designs], float)
 
 
-def merits(rows: Sequence[Row], score: str) -> np.ndarray:
+def scores(rows: Sequence[Design] | Sequence[ScreenRow], name: str) -> np.ndarray:
+    return np.array([row.score(name) for row in rows], float)
+
+
+def merits(rows: Sequence[Design] | Sequence[ScreenRow], name: str) -> np.ndarray:
     """A score, turned so that higher ranks first."""
-    return values(rows, score) * (1 if RANKINGS.get(score, True) else -1)
+    return scores(rows, name) if RANKINGS[name] else -scores(rows, name)
+
+
+def score_title(name: str) -> str:
+    return name.upper() if name in ("auc", "exp") else name
 
 
 def picks_judged(count: int, top_k: int) -> int:
@@ -28,47 +36,62 @@ def picks_judged(count: int, top_k: int) -> int:
     return max(1, min(top_k, count // 3))
 
 
-def clusters(rows: Sequence[Row]) -> dict[str, list[Row]]:
-    """Hybrids by encoding and value measurement, the two axes that split their AUC."""
-    found: dict[str, list[Row]] = {}
-    for row in rows:
-        if row["encoding"]:
-            found.setdefault(f"{row['encoding']} with {row['measurement']}", []).append(row)
+def families(designs: Sequence[Design]) -> dict[str, list[Design]]:
+    found: dict[str, list[Design]] = {}
+    for design in designs:
+        found.setdefault(design.seeds.spec.model.family, []).append(design)
     return found
 
 
-def _doubts(group: Trained, rows: list[Row], score: str) -> Iterator[str]:
-    assert group.screened
-    metric = group.kind.headline
-    if len(rows) < ENOUGH_POINTS:
-        yield f"{len(rows)} trained configurations are too few to tell; train at least {ENOUGH_POINTS}"
-    everyone = merits([row for row in group.screened.rows if row.get(score) is not None], score)
-    covered = np.mean((everyone >= merits(rows, score).min()) & (everyone <= merits(rows, score).max()))
+def _doubts(screening: ScreeningGroup, designs: list[Design], score: str, metric: str) -> Iterator[str]:
+    if len(designs) < ENOUGH_POINTS:
+        yield f"{len(designs)} trained configurations are too few to tell; train at least {ENOUGH_POINTS}"
+    everyone, trained = (
+        merits([row for row in screening.rows if row.score(score) is not None], score),
+        merits(designs, score),
+    )
+    covered = np.mean((everyone >= trained.min()) & (everyone <= trained.max()))
     if covered < WIDE_ENOUGH:
-        yield (
-            f"the trained set is too narrow to tell, as it spans {covered:.0%} of the ranking; "
-            "add controls= or bottom_k="
-        )
-    noise = [row[f"{metric}_sd"] ** 2 / len(row["done"]) for row in rows if row[f"{metric}_sd"] is not None]
-    if noise and values(rows, metric).var(ddof=1) <= np.mean(noise):
+        advice = "add controls= or bottom_k="
+        yield f"the trained set is too narrow to tell, as it spans {covered:.0%} of the ranking; {advice}"
+    sds = [(design.seeds.sd(metric), len(design.seeds.done)) for design in designs]
+    noise = [sd**2 / count for sd, count in sds if sd is not None]
+    if noise and means(designs, metric).var(ddof=1) <= np.mean(noise):
         yield "the configurations differ by no more than their seeds do, which is too narrow a spread to tell"
 
 
-def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
-    rows, metric = group.scored_by(score), group.kind.headline
-    name = score.upper() if score in ("auc", "exp") else score
-    x, y = merits(rows, score), values(rows, metric)
-    if len(rows) < MIN_POINTS:
+def _within_families(designs: list[Design], score: str, metric: str) -> str:
+    found = []
+    for family, own in families(designs).items():
+        x, y = merits(own, score), means(own, metric)
+        if statistics.can_correlate(x, y):
+            found.append(f"{family}, {statistics.rank_correlations(x, y)[0]} over {len(own)}")
+    if not found:
+        return f"No family has the {MIN_POINTS} trained configurations that its own correlation needs."
+    return f"Spearman within families: {'; '.join(found)}."
+
+
+def prediction(group: TrainingGroup, score: str, top_k: int) -> Iterator[str]:
+    designs, metric, name = group.correlated_by(score), group.options.headline, score_title(score)
+    if len(designs) < MIN_POINTS and group.selected:
         yield (
-            f"Cannot tell whether {name} predicts {metric}: too few points. {len(rows)} configurations have both, "
+            f"No correlation of {name} with {metric} is given: these designs were kept for how their pilots turned "
+            "out, which would bias it. `qbet train top_k=10` trains a set that can be judged."
+        )
+        return
+    if len(designs) < MIN_POINTS or group.screening is None:
+        yield (
+            f"Cannot tell whether {name} predicts {metric}: too few points. {len(designs)} configurations have both, "
             f"and a correlation needs {MIN_POINTS}. Run `qbet train top_k=10` after `qbet screen -m`."
         )
         return
+    x, y = merits(designs, score), means(designs, metric)
     if not statistics.can_correlate(x, y):
         yield f"Cannot tell whether {name} predicts {metric}: one of them is the same for every configuration."
         return
     rho, tau = statistics.rank_correlations(x, y)
-    if doubts := list(_doubts(group, rows, score)):
+    doubts = list(_doubts(group.screening, designs, score, metric))
+    if doubts:
         yield f"Cannot tell whether {name} predicts {metric}: {'. Also, '.join(doubts)}."
     elif rho.low > 0:
         yield f"The ranking held: {name} predicted {metric} here."
@@ -76,73 +99,43 @@ def _prediction(group: Trained, score: str, top_k: int) -> Iterator[str]:
         yield f"The ranking was inverted: what {name} ranked higher reached a lower {metric} here."
     else:
         yield f"No evidence that {name} predicted {metric} here: Spearman's interval holds zero."
-    yield f"Over {len(rows)} configurations, Spearman is {rho} and Kendall {tau}, with 95% bootstrap intervals."
-    k = picks_judged(len(rows), top_k)
+    yield f"Over {len(designs)} configurations, Spearman is {rho} and Kendall {tau}, with 95% bootstrap intervals."
+    k = picks_judged(len(designs), top_k)
     ours, chance = statistics.picking(x, y, k), statistics.random_picking(y, k)
-    size = statistics.picking(merits(rows, "total_params"), y, k)
+    size = statistics.picking(merits(designs, "total_params"), y, k)
     yield (
         f"Picking {k} of these by {name} gives precision {ours.precision:.2f} and regret {ours.regret:.2f} points. "
         f"At random: {chance.precision:.2f} and {chance.regret:.2f}. "
         f"By most parameters: {size.precision:.2f} and {size.regret:.2f}."
     )
-    within = {label: (merits(own, score), values(own, metric)) for label, own in clusters(rows).items()}
-    usable = [
-        f"{label}, {statistics.rank_correlations(*pair)[0]} over {len(pair[0])}"
-        for label, pair in within.items()
-        if statistics.can_correlate(*pair)
-    ]
-    yield (
-        f"Spearman within clusters: {'; '.join(usable)}."
-        if usable
-        else f"No cluster has the {MIN_POINTS} trained configurations that its own correlation needs."
-    )
+    yield _within_families(designs, score, metric)
 
 
-def _hybrid_against_classical(group: Trained) -> Iterator[str]:
-    sound, metric = [row for row in group.configs if not row["failed"]], group.kind.headline
-    hybrids, classical = ([row for row in sound if row["qubits"]], [row for row in sound if row["qsam"] == "classical"])
-    if not (hybrids and classical):
+def _halving(group: TrainingGroup) -> Iterator[str]:
+    if not (group.halving and group.halving.spent):
         return
-    best, base = hybrids[0], classical[0]
-    text = (
-        f"The best hybrid on validation, {best['label']}, has {metric} {best[metric]:.2f}; "
-        f"the classical model has {base[metric]:.2f}."
-    )
-    gap = statistics.difference(*([run[metric] for run in row["done"]] for row in (best, base)))
-    if gap is None:
-        text += " With one seed, the difference cannot be told from seed noise."
-    elif gap.low <= 0 <= gap.high:
-        text += f" The difference, {gap}, is within seed noise."
-    else:
-        text += f" The {'hybrid' if gap.value > 0 else 'classical model'} is ahead by more than seed noise: {gap}."
-    tried = {row["config"] for row in hybrids}.union(group.halving["spent"] if group.halving else ()) - {base["config"]}
-    if len(tried) > 1 and best[metric] > base[metric]:
-        text += f" The hybrids had {len(tried)} tries and the classical model one, which favours them."
-    yield text
-
-
-def _halving(group: Trained) -> Iterator[str]:
-    if not (group.halving and group.halving["spent"]):
-        return
-    spent, kept, metric = group.halving["spent"], group.halving["kept"], group.kind.headline
+    spent, kept, metric = group.halving.spent, group.halving.kept, group.options.headline
     text = f"Halving kept {len(kept)} of {len(spent)} candidates. Its rounds cost {sum(spent.values()):.1f} full runs."
-    if len(rows := [row for row in group.configs if row["config"] in spent]) == len(spent):
-        regret = values(rows, metric).max() - max(row[metric] for row in rows if row["config"] in kept)
+    candidates = [design for design in group.designs if design.config in spent]
+    if len(candidates) == len(spent):
+        survivors = [design for design in candidates if design.config in kept]
+        regret = means(candidates, metric).max() - means(survivors, metric).max()
         text += f" All were also trained in full: its regret is {regret:.2f} points."
     yield text
 
 
-def constant_warning(rows: Sequence[Row]) -> list[str]:
-    flagged = [row["label"] for row in rows if row["constant"] > MOSTLY_CONSTANT]
+def constant_warning(screening: ScreeningGroup) -> list[str]:
+    flagged = [screening.labels[row.spec.id] for row in screening.rows if row.scores.constant > MOSTLY_CONSTANT]
     if not flagged:
         return []
     names = ", ".join(flagged if len(flagged) <= 5 else [*flagged[:5], f"and {len(flagged) - 5} more"])
     return [f"Over {MOSTLY_CONSTANT:.0%} constant, so their AUC is high only because they ignore their input: {names}."]
 
 
-def verdict(group: Trained, score: str, top_k: int) -> list[str]:
-    """The answer first."""
-    lines = [*_prediction(group, score, top_k), *_hybrid_against_classical(group), *_halving(group)]
-    if failed := [row["label"] for row in group.everything if row["failed"]]:
+def verdict(group: TrainingGroup, score: str, top_k: int) -> list[str]:
+    """The finding first."""
+    lines = [*prediction(group, score, top_k), *_halving(group)]
+    failed = [design.label for design in group.everything if design.seeds.failures]
+    if failed:
         lines.append(f"With a failed seed, and so not eligible as the best: {', '.join(failed)}.")
-    return lines + constant_warning(group.screened.rows if group.screened else [])
+    return lines + (constant_warning(group.screening) if group.screening else [])

@@ -6,21 +6,34 @@ import numpy as np
 import torch
 from scipy.special import rel_entr
 
-from qbet_cli.config.specs import Model
+from qbet_cli.config.model import Model
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.inits import Role, angle_prior
+from qbet_cli.models.building import CircuitUse, circuit_uses
+from qbet_cli.models.inits import Role
+from qbet_cli.models.problems import InputSize
 from qbet_cli.quantum.backends.native import Native
-from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.parts import attention_circuits, pauli_strings, vqc_circuit
+from qbet_cli.quantum.measurements import pauli_strings
 from qbet_cli.quantum.plain import evolve
+from qbet_cli.store.records import CircuitScores
 
 DRAWS, BINS = 5000, 75
+SPLIT_FROM_QUBITS, SPLIT_INTO = 8, 16
 _AMPLITUDES = 2**22  # held at once
+
+
+def _edges(qubits: int) -> np.ndarray:
+    """The published 75 equal bins. From 8 qubits the first would hold nearly every Haar fidelity, so it is split."""
+    edges, power = np.linspace(0, 1, BINS + 1), 2**qubits - 1
+    if qubits < SPLIT_FROM_QUBITS:
+        return edges
+    # Into parts that are equally likely under Haar's distribution, whose CDF is 1 - (1 - F)^power.
+    shares = np.arange(SPLIT_INTO) / SPLIT_INTO * (1 - (1 - edges[1]) ** power)
+    return np.concatenate([1 - (1 - shares) ** (1 / power), edges[1:]])
 
 
 def expressibility(fidelities: np.ndarray, qubits: int) -> float:
     """KL divergence of the fidelities' histogram from Haar-random states' (Sim et al., 2019)."""
-    edges, power = np.linspace(0, 1, BINS + 1), 2**qubits - 1
+    edges, power = _edges(qubits), 2**qubits - 1
     found = np.histogram(fidelities.clip(0, 1), edges)[0] / len(fidelities)
     # A bin's Haar probability is (1 - low)^power - (1 - high)^power, which underflows outside logarithms.
     log_haar = power * np.log1p(-edges[:-1]) + np.log1p(-(((1 - edges[1:]) / (1 - edges[:-1])) ** power))
@@ -34,30 +47,35 @@ def meyer_wallach(states: torch.Tensor) -> torch.Tensor:
     return 2 * (1 - torch.stack([(half @ half.mH).abs().square().sum((1, 2)) for half in halves]).mean(0))
 
 
-def _angles(model: Model, circuit: Circuit, role: Role, stream: Stream, name: str) -> torch.Tensor:
-    return torch.from_numpy(angle_prior(model, circuit, role).draw(stream, name, (circuit.angles,)))
+def _angles(use: CircuitUse, role: Role, stream: Stream, name: str) -> torch.Tensor:
+    return torch.from_numpy(use.init.prior(use.circuit, role).draw(stream, name, (use.circuit.angles,)))
 
 
-def circuit_scores(model: Model, seed: int) -> dict[str, float]:
-    """KL and entanglement of the value ansatz on |0…0⟩, and the variance of d⟨Z_0⟩/dθ in the query circuit."""
-    query, value = attention_circuits(model) if model.encoding else (vqc_circuit(model),) * 2
-    cost = replace(query, paulis=pauli_strings("z0", query.qubits, 1))
+def _states(use: CircuitUse, stream: Stream, name: str) -> torch.Tensor:
+    """The ansatz on |0…0⟩, for each draw."""
+    zero = torch.zeros(len(stream), 1, 2**use.circuit.qubits, dtype=torch.complex64)
+    zero[..., 0] = 1
+    return evolve(zero, use.circuit.bare_ansatz, _angles(use, "value", stream, name)[:, None])[:, 0]
+
+
+def circuit_scores(model: Model, size: InputSize, seed: int) -> CircuitScores:
+    """KL and entanglement of the last circuit's ansatz, and the variance of d⟨Z_0⟩/dθ in the first circuit."""
+    uses = circuit_uses(model, size)
+    query, value = uses[0], uses[-1]
+    qubits = value.circuit.qubits
+    cost = replace(query.circuit, paulis=pauli_strings("z0", qubits, 1), measured=())
     fidelities, entanglements, gradients = [], [], list[torch.Tensor]()
-    chunk = max(1, _AMPLITUDES >> value.qubits)
+    chunk = max(1, _AMPLITUDES >> qubits)
     for start in range(0, DRAWS, chunk):
         stream = Stream(seed, np.arange(start, min(start + chunk, DRAWS)))
-        zero = torch.zeros(len(stream), 1, 2**value.qubits, dtype=torch.complex64)
-        zero[..., 0] = 1
-        a, b = (
-            evolve(zero, value.ansatz, _angles(model, value, "value", stream, name)[:, None])[:, 0] for name in "ab"
-        )
+        a, b = _states(value, stream, "a"), _states(value, stream, "b")
         fidelities.append((a.conj() * b).sum(1).abs().square())
         entanglements.append(meyer_wallach(a))
-        angles = _angles(model, query, "query", stream, "query").requires_grad_()
-        token = torch.from_numpy(stream.normal("token", (1, query.inputs)))
+        angles = _angles(query, "query", stream, "query").requires_grad_()
+        token = torch.from_numpy(stream.normal("token", (1, cost.inputs)))
         gradients += torch.autograd.grad(Native().run_rows((cost,), token, [angles])[0].sum(), angles)
-    return {
-        "expressibility": expressibility(torch.cat(fidelities).numpy(), value.qubits),
-        "entanglement": max(0.0, torch.cat(entanglements).mean().item()),
-        "gradient_variance": torch.cat(gradients)[:, cost.effective_angles].var(0).mean().nan_to_num().item(),
-    }
+    return CircuitScores(
+        expressibility=expressibility(torch.cat(fidelities).numpy(), qubits),
+        entanglement=max(0.0, torch.cat(entanglements).mean().item()),
+        gradient_variance=torch.cat(gradients)[:, cost.effective_angles].var(0).mean().nan_to_num().item(),
+    )

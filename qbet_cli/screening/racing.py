@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
-from qbet_cli.complexity.scores import Z_95
-
 FIRST_LOOK, MOST_LOOKS = 500, 12  # The last look, at a million trials, bounds the memory that a look takes.
 RISK = 0.05
+Z_95 = 1.959964
 
 
 def looks(trials: int) -> list[int]:
@@ -20,7 +19,7 @@ def survivors(complexities: Mapping[str, np.ndarray], k: int, trials: int) -> li
     """Those that fewer than k others beat, on equal numbers of paired trials.
 
     One beats another if it is ahead, and their interval rules out that it is really behind by more
-    than what all the trials would call a tie. Each pair's `RISK` is split over the looks (Bonferroni).
+    than the 95% margin that all the trials would give. Each pair's `RISK` is split over the looks (Bonferroni).
     """
     keys = list(complexities)
     if len(keys) <= k:

@@ -11,11 +11,12 @@ import numpy as np
 import torch
 
 from qbet_cli.complexity.lz76 import pack
-from qbet_cli.config.specs import Screening
+from qbet_cli.config.identity import Screening
 from qbet_cli.errors import cause_of
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.probe import probe_for
-from qbet_cli.models.weights import count_parameters, initialise
+from qbet_cli.models.adapter import UserModule
+from qbet_cli.models.building import probe_for
+from qbet_cli.models.weights import SharedDraws, count_parameters, initialise
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.store.results import SAVE_SECONDS, Store
 
@@ -30,23 +31,26 @@ class Prober:
         self.probe = probe_for(spec.model, spec.probe, self.runner).to(device)
         rows = 2**spec.probe.n_bits * (spec.probe.n_bits + 1)
         compiled = device.type == "cpu" and self.runner.tiled
-        states = 0 if compiled else 8 * 2 ** (spec.model.qubits or 0)
-        floats = count_parameters(self.probe) + rows * ((6 if compiled else 16) * (spec.model.width or 2) + states)
+        qubits, width = getattr(spec.model, "qubits", None) or 0, getattr(spec.model, "width", 16)
+        row_floats = 6 * width if compiled else 16 * width + 8 * 2**qubits
+        floats = count_parameters(self.probe) + rows * row_floats
         room = _CPU_FLOATS * min(numba.get_num_threads(), 8)
         if device.type == "cuda":
             room = min(_GPU_FLOATS, torch.cuda.get_device_properties(device).total_memory // 16)
         # How many trials to run at once: enough to hide Python's overhead, few enough to stay in cache.
         fitting = max(1, room // floats) if spec.backend.name == "native" else 1
-        self.chunk = min(2**14, 1 << fitting.bit_length() - 1)
+        # A user's module is an object for each trial, and is slow enough for progress to need short chunks.
+        most = 32 if any(isinstance(each, UserModule) for each in self.probe.modules()) else 2**14
+        self.chunk = min(most, 1 << fitting.bit_length() - 1)
 
     @torch.inference_mode()
-    def logits(self, trials: range, shared: dict[Any, torch.Tensor] | None = None) -> torch.Tensor:
+    def logits(self, trials: range, shared: SharedDraws | None = None) -> torch.Tensor:
         stream = Stream(self.spec.seed, np.arange(trials.start, trials.stop))
         initialise(self.probe, stream, shared)
         self.runner.reseed(stream)
         return self.probe()
 
-    def tables(self, trials: range, shared: dict[Any, torch.Tensor] | None = None) -> np.ndarray:
+    def tables(self, trials: range, shared: SharedDraws | None = None) -> np.ndarray:
         logits = self.logits(trials, shared).cpu().numpy()
         if not np.isfinite(logits).all():
             raise FloatingPointError(f"a logit of trial {trials[np.argmin(np.isfinite(logits).all(1))]} is not finite")
@@ -57,6 +61,7 @@ class Prober:
 class ScreenJob:
     specs: Sequence[Screening]  # with one seed
     trials: range
+    again: bool = False  # the trials are stored already, and are being recomputed
 
     @property
     def size(self) -> int:
@@ -71,13 +76,14 @@ class ScreenJob:
             for key, prober in probers.items():
                 if held[key]:
                     tables = np.concatenate(held[key])
-                    store.trials(prober.spec).add(starts[key], tables)
+                    folder = store.trials(prober.spec)
+                    (folder.again() if self.again else folder).add(starts[key], tables)
                     held[key], starts[key] = [], starts[key] + len(tables)
 
         chunk = min(prober.chunk for prober in probers.values())
         for start in self.trials[::chunk]:
             trials = range(start, min(start + chunk, self.trials.stop))
-            shared: dict[Any, torch.Tensor] = {}
+            shared: SharedDraws = {}
             for key, prober in list(probers.items()):
                 try:
                     held[key].append(prober.tables(trials, shared))
@@ -90,15 +96,19 @@ class ScreenJob:
         save()
 
 
-def jobs_for(specs: Sequence[Screening], missing: Mapping[str, list[range]], pieces: int) -> Iterator[ScreenJob]:
+def jobs_for(
+    specs: Sequence[Screening], missing: Mapping[str, list[range]], pieces: int, again: bool
+) -> Iterator[ScreenJob]:
     """Jobs that fill the gaps, each cut into `pieces`. A job holds the models that have most to share."""
-    families: dict[Any, list[tuple[Screening, list[range]]]] = {}
+    families: dict[Any, list[Screening]] = {}
     for spec in specs:
-        family = (spec.task, spec.seed, spec.model.architecture, spec.model.width, spec.model.depth, spec.probe.n_bits)
-        families.setdefault((*family, spec.backend.name), []).append((spec, missing[spec.id]))
+        size = tuple(getattr(spec.model, name) for name in spec.model.size)
+        family = (spec.task, spec.seed, spec.model.architecture, size, spec.probe.n_bits, spec.backend.name)
+        families.setdefault(family, []).append(spec)
     for members in families.values():
-        edges = sorted({edge for _, gaps in members for gap in gaps for edge in (gap.start, gap.stop)})
+        edges = sorted({edge for spec in members for gap in missing[spec.id] for edge in (gap.start, gap.stop)})
         for start, stop in pairwise(edges):
-            if lacking := [spec for spec, gaps in members if any(start in gap for gap in gaps)]:
-                cuts = sorted({start + (stop - start) * i // pieces for i in range(pieces + 1)})
-                yield from (ScreenJob(lacking, range(*pair)) for pair in pairwise(cuts))
+            lacking = [spec for spec in members if any(start in gap for gap in missing[spec.id])]
+            cuts = sorted({start + (stop - start) * i // pieces for i in range(pieces + 1)})
+            if lacking:
+                yield from (ScreenJob(lacking, range(*pair), again) for pair in pairwise(cuts))

@@ -1,14 +1,19 @@
-"""Specs as flat rows, and the filters that users type against them."""
+"""Results as flat columns, under the names that users type, and the filters that they type against them."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
-from qbet_cli.config.specs import Model, Part, Result, Run, Screening
+from qbet_cli.config.identity import Identity, Run, Screening
+from qbet_cli.config.labels import as_typed
+from qbet_cli.config.model import design_settings
+from qbet_cli.config.specs import Backend
+from qbet_cli.store.rows import ScreenRow, StoredRun
 
-Row = dict[str, Any]
+Columns = dict[str, Any]  # one line of a table, on its way to a file or a filter
+Filters = Mapping[str, Sequence[Any]]  # the values that each column may have
+T = TypeVar("T")
 
-DESIGN = ("architecture", "qsam", "encoding", "measurement", "init", "reps", "ansatz", "width", "depth")
 PROBE = ("n_bits", "probe.readout", "probe.input", "probe.values")
 BACKEND = ("backend", "shots", "backend.device", "backend.optimization_level")
 
@@ -16,62 +21,90 @@ BACKEND = ("backend", "shots", "backend.device", "backend.optimization_level")
 def cell(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return json.dumps([int(each) if isinstance(each, float) and each.is_integer() else each for each in value])
-    return value
+    return json.dumps(value) if isinstance(value, dict) else value
 
 
-def model_columns(model: Model) -> Row:
-    """`definitions` holds what a part's name does not show: its options, and its file's digest."""
-    parts = {key: value for key, value in model if isinstance(value, Part)}
-    row = dict.fromkeys(DESIGN) | {key: parts[key].name if key in parts else value for key, value in model}
-    own = {key: part.options | ({"file": part.digest} if part.file else {}) for key, part in parts.items()}
-    row["definitions"] = " ".join(f"{key}.{name}={value}" for key, each in own.items() for name, value in each.items())
-    return row
+def _definitions(spec: Identity) -> str:
+    """What the names of its parts do not show."""
+    words = []
+    for group, part in spec.model.parts.items():
+        words += [f"{group}.{name}={value}" for name, value in part.options.items()]
+        if part.digest:
+            words.append(f"{group}.file={part.digest}")
+    return " ".join(words)
 
 
-def columns(spec: Result) -> Row:
-    row = {"id": spec.id, "config": spec.model.id, "label": spec.label, "task": spec.task, **model_columns(spec.model)}
-    row |= dict(zip(BACKEND, dict(spec.backend).values(), strict=True)) | {"seed": spec.seed, "numerics": spec.numerics}
+def columns(spec: Identity) -> Columns:
+    row: Columns = {"id": spec.id, "config": spec.model.id, "label": spec.label, "task": spec.task}
+    row |= spec.model.columns() | {"definitions": _definitions(spec)}
+    row |= zip(BACKEND, spec.backend.fields().values(), strict=True)
+    row |= {"seed": spec.seed, "numerics": spec.numerics}
     if isinstance(spec, Screening):
-        row |= dict(zip(PROBE, dict(spec.probe).values(), strict=True))
+        row = {name: value for name, value in row.items() if name not in spec.model.training_only}
+        row |= zip(PROBE, spec.probe.fields().values(), strict=True)
     if isinstance(spec, Run):
-        row |= dict(spec.recipe) | spec.options | {"data_id": spec.data}
-    return {key: cell(value) for key, value in row.items()}
+        row |= spec.recipe.fields() | spec.options | {"data_id": spec.data}
+    return {name: cell(value) for name, value in row.items()}
 
 
-def matches(row: Mapping[str, Any], filters: Mapping[str, Iterable[Any]]) -> bool:
-    """A filter on a column that the row lacks passes it."""
-    return all(key not in row or row[key] in [cell(value) for value in values] for key, values in filters.items())
+def screen_columns(row: ScreenRow) -> Columns:
+    state = {"status": "outdated" if row.outdated else "done", "cause": row.outdated}
+    return columns(row.spec) | row.scores.model_dump() | {"hybrid": row.hybrid, "race": row.race} | state
 
 
-def typed(filters: Mapping[str, Iterable[Any]]) -> str:
-    return " ".join(f"{key}={','.join(map(str, values))}" for key, values in filters.items())
+def train_columns(run: StoredRun) -> Columns:
+    row = columns(run.spec) | {"hybrid": run.hybrid, "status": "outdated" if run.outdated else run.status}
+    measured = dict.fromkeys(("parameters", "attention_params", "seconds", "device"))
+    if run.status == "done":
+        measured = run.result.metrics | {name: getattr(run.result, name) for name in measured}
+    return row | measured | {"cause": run.outdated or run.cause}
 
 
-def grouped(rows: Iterable[Row], keys: Sequence[str]) -> list[list[Row]]:
-    """Rows that agree on `keys` and on their backend. A model without a circuit joins every backend's group."""
-    settings: dict[tuple[Any, ...], list[Row]] = {}
-    for row in rows:
-        settings.setdefault(tuple(row.get(key) for key in keys), []).append(row)
+def matches(row: Columns, filters: Filters) -> bool:
+    """A filter on a column that the row lacks passes it, unless it asks for a kind of design."""
+    for name, values in filters.items():
+        applies = name in row or name.partition(".")[0] in design_settings()
+        if applies and row.get(name) not in [cell(value) for value in values]:
+            return False
+    return True
+
+
+def typed(filters: Filters) -> str:
+    return " ".join(f"{name}={','.join(map(as_typed, values))}" for name, values in filters.items())
+
+
+def grouped(items: Iterable[T], spec_of: Callable[[T], Identity], key: Callable[[T], Any]) -> list[list[T]]:
+    """Items that agree on `key` and on their backend. A model that no backend runs joins every backend's group."""
+    agreeing: dict[Any, list[T]] = {}
+    for item in items:
+        agreeing.setdefault(key(item), []).append(item)
     groups = []
-    for members in settings.values():
-        backends = [tuple(row[key] for key in BACKEND) if row["qubits"] else () for row in members]
-        for backend in [each for each in dict.fromkeys(backends) if each] or [()]:
-            groups.append([row for row, own in zip(members, backends, strict=True) if own in (backend, ())])
+    for members in agreeing.values():
+        backends = [spec_of(item).backend if spec_of(item).model.has_circuit else None for item in members]
+        used: list[Backend | None] = [each for each in dict.fromkeys(backends) if each]
+        for backend in used or [None]:
+            groups.append([item for item, own in zip(members, backends, strict=True) if own in (backend, None)])
     return groups
 
 
-def varying(rows: Sequence[Row], keys: Iterable[str]) -> list[str]:
-    """The keys on which rows with the same label differ, which a table must then show."""
-    labels = len({row["label"] for row in rows})
-    return [key for key in keys if len({(row["label"], row.get(key)) for row in rows}) > labels]
+def comparable(items: Iterable[T], spec_of: Callable[[T], Screening]) -> list[list[T]]:
+    """Groups whose AUCs can be ranked together: the same probe, seed and backend."""
+    return grouped(items, spec_of, lambda item: (spec_of(item).probe, spec_of(item).seed))
 
 
-def described(rows: Sequence[Row], keys: Iterable[str]) -> str:
+def varying(specs: Sequence[Run], labels: Mapping[str, str]) -> list[str]:
+    """The training settings on which runs with the same label differ, which a table must then show."""
+    rows = [(labels[spec.id], columns(spec)) for spec in specs]
+    names = dict.fromkeys(name for spec in specs for name in (*spec.recipe.fields(), *spec.options))
+    different = len({label for label, _ in rows})
+
+    def varies(name: str) -> bool:
+        return len({(label, row.get(name)) for label, row in rows}) > different
+
+    return [name for name in names if varies(name)] or [name for name in ["data_id"] if varies(name)]
+
+
+def described(specs: Sequence[Identity], names: Iterable[str]) -> str:
     """A group's settings as a user would type them."""
-    row = next((each for each in rows if each["qubits"]), rows[0])
-    return " ".join(f"{key}={str(row[key]).replace(' ', '')}" for key in keys if row.get(key) is not None)
-
-
-def by_rank(row: Row) -> tuple[Any, ...]:
-    """Sorts by AUC. In a race, what was dropped early comes after what ran to the end."""
-    return row["trials"] < row["requested_trials"], -row["auc"], row["id"]
+    row = columns(next((spec for spec in specs if spec.model.has_circuit), specs[0]))
+    return " ".join(f"{name}={as_typed(row[name])}" for name in names if row.get(name) is not None)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -14,7 +15,8 @@ import numpy as np
 from qbet_cli.config.specs import digest
 from qbet_cli.errors import DamagedError, QbetError
 
-FORMAT = 1
+FORMAT = 2  # of records. Format 2 only adds fields, so a record of format 1 is read as it is.
+ARRAY_FORMAT = 1
 Arrays = dict[str, np.ndarray]
 
 
@@ -33,22 +35,39 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Fill a folder beside `path`, then swap it in. Whatever `path` held is gone only after that."""
+    fresh, old = (path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp") for _ in range(2))
+    fresh.mkdir(parents=True)
+    try:
+        yield fresh
+        if path.exists():
+            path.rename(old)
+        fresh.rename(path)
+    finally:
+        if old.exists() and not path.exists():
+            old.rename(path)
+        shutil.rmtree(fresh, ignore_errors=True)
+        shutil.rmtree(old, ignore_errors=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())
 
 
-def _check_format(path: Path, version: int) -> None:
-    if version > FORMAT:
-        raise QbetError(f"{path} has format {version}, and this qbet reads up to {FORMAT}. Upgrade qbet.")
+def _check_format(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise QbetError(f"{path} has format {version}, and this qbet reads up to {newest}. Upgrade qbet.")
 
 
-def _damaged(path: Path, cause: object) -> DamagedError:
+def damaged(path: Path, cause: object) -> DamagedError:
     return DamagedError(f"{path} is damaged ({cause}).")
 
 
 def write_record(path: Path, record: Mapping[str, Any]) -> None:
-    body = {"format": FORMAT, **record}
+    body = {**record, "format": FORMAT}
     write_text(path, json.dumps(body | {"checksum": digest(body)}, indent=1) + "\n")
 
 
@@ -57,16 +76,16 @@ def read_record(path: Path) -> dict[str, Any]:
         record = json.loads(path.read_bytes())
         version = int(record["format"])
     except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(path, "it is not a whole record") from error
-    _check_format(path, version)
+        raise damaged(path, "it is not a whole record") from error
+    _check_format(path, version, FORMAT)
     if record.pop("checksum", None) != digest(record):
-        raise _damaged(path, "its checksum does not match")
+        raise damaged(path, "its checksum does not match")
     return record
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     with replacing(path) as file:
-        np.savez(file, format=FORMAT, **arrays)
+        np.savez(file, format=ARRAY_FORMAT, **arrays)
 
 
 def read_arrays(path: Path) -> Arrays:
@@ -77,6 +96,6 @@ def read_arrays(path: Path) -> Arrays:
                 arrays = dict(stored)
             version = int(arrays.pop("format"))
         except (ValueError, KeyError, EOFError, OSError, TypeError, NotImplementedError, zipfile.BadZipFile) as error:
-            raise _damaged(path, error) from error
-    _check_format(path, version)
+            raise damaged(path, error) from error
+    _check_format(path, version, ARRAY_FORMAT)
     return arrays

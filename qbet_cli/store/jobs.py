@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from qbet_cli.store.results import Folder
+from qbet_cli.store.folder import Folder
 
 
 @dataclass(frozen=True)

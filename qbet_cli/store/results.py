@@ -1,170 +1,28 @@
-"""The layout of an output folder, and the stored form of each kind of result."""
+"""The layout of an output folder."""
 
 import os
-import platform
-import re
-import time
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
-from importlib import metadata
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
 
-import numpy as np
-from filelock import FileLock
-
-from qbet_cli.config.specs import Run, Screening
-from qbet_cli.errors import DamagedError, QbetError
-from qbet_cli.store.files import Arrays, read_arrays, read_record, write_arrays, write_record
-
-Record = dict[str, Any]
-T = TypeVar("T")
+from qbet_cli.config.identity import Identity, Run, Screening
+from qbet_cli.errors import QbetError
+from qbet_cli.store.folder import Damage, Folder
+from qbet_cli.store.records import Check, ProbeRecord, RunPlan, RunResult, SweepRecord
+from qbet_cli.store.rows import ScreenRow, Status, StoredRun, by_rank
+from qbet_cli.store.trials import Trials
 
 SAVE_SECONDS = float(os.environ.get("QBET_SAVE_SECONDS", 20))  # the most work that a kill can lose
 
-_LIBRARIES = (
-    "qbet",
-    "torch",
-    "numba",
-    "numpy",
-    "hydra-core",
-    "rdkit",
-    "pennylane",
-    "qiskit",
-    "qiskit-aer",
-    "qiskit-ibm-runtime",
-)
-
-
-@cache
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for name in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            found[name] = metadata.version(name)
-    return found
-
-
-class Folder:
-    """The files of one result. A damaged file counts as missing, and is added to `damage`."""
-
-    def __init__(self, path: Path, damage: dict[Path, str]) -> None:
-        self.path, self.damage = path, damage
-
-    def _read(self, reader: Callable[[Path], T], name: str) -> T | None:
-        try:
-            return reader(self.path / name)
-        except FileNotFoundError:
-            return None
-        except DamagedError as error:
-            self.damage[self.path / name] = str(error)
-            return None
-
-    def record(self, name: str) -> Record | None:
-        return self._read(read_record, f"{name}.json")
-
-    def arrays(self, name: str) -> Arrays | None:
-        return self._read(read_arrays, f"{name}.npz")
-
-    def needed_arrays(self, name: str) -> Arrays:
-        if (arrays := self.arrays(name)) is None:
-            path = self.path / f"{name}.npz"
-            raise DamagedError(f"{self.damage.get(path, f'{path} is missing.')} Run the command that made it again.")
-        return arrays
-
-    def records(self, pattern: str = "*") -> list[Record]:
-        return [record for path in sorted(self.path.glob(f"{pattern}.json")) if (record := self.record(path.stem))]
-
-    def save(self, name: str, record: Record) -> None:
-        write_record(self.path / f"{name}.json", record | {"written": time.time(), "versions": versions()})
-
-    def save_arrays(self, name: str, arrays: Arrays) -> None:
-        write_arrays(self.path / f"{name}.npz", arrays)
-
-    def remove(self, pattern: str) -> None:
-        for path in self.path.glob(pattern):
-            path.unlink(missing_ok=True)
-
-    def lock(self) -> FileLock:
-        """The system frees it when its holder dies."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        return FileLock(self.path / ".lock")
-
-    def fail(self, cause: str) -> None:
-        self.save("failure", {"cause": cause})
-
-    def failure(self) -> str | None:
-        return (self.record("failure") or {}).get("cause")
-
-
-class Trials(Folder):
-    """A probe's truth tables, as immutable ranges of trials. Ranges may overlap: a trial is always the same."""
-
-    def __init__(self, path: Path, damage: dict[Path, str], checked: set[Path]) -> None:
-        super().__init__(path, damage)
-        self.checked = checked
-
-    def ranges(self) -> list[tuple[int, int]]:
-        names = (re.fullmatch(r"trials-(\d+)-(\d+)", path.stem) for path in self.path.glob("trials-*.npz"))
-        return sorted((int(name[1]), int(name[2])) for name in names if name)
-
-    def add(self, start: int, tables: np.ndarray) -> None:
-        self.save_arrays(f"trials-{start}-{start + len(tables)}", {"tables": tables})
-
-    def _pieces(self, count: int) -> Iterator[tuple[int, np.ndarray]]:
-        for start, stop in self.ranges():
-            if start < count and (arrays := self.arrays(f"trials-{start}-{stop}")):
-                yield start, arrays["tables"]
-
-    def _sound(self, start: int, stop: int) -> bool:
-        """A range never changes, so one command checks it once."""
-        path = self.path / f"trials-{start}-{stop}.npz"
-        if path not in self.checked and self.arrays(path.stem):
-            self.checked.add(path)
-        return path in self.checked
-
-    def missing(self, count: int) -> list[range]:
-        """What the first `count` trials lack."""
-        gaps, reached = [], 0
-        for start, stop in self.ranges():
-            if start < count and self._sound(start, stop):
-                gaps.append(range(reached, start))
-                reached = max(reached, stop)
-        return [gap for gap in (*gaps, range(reached, count)) if gap]
-
-    def tables(self, count: int) -> np.ndarray:
-        """The first `count` trials."""
-        parts, reached = [], 0
-        for start, tables in self._pieces(count):
-            if start <= reached:
-                parts.append(tables[reached - start : count - start])
-                reached += len(parts[-1])
-        if reached < count:
-            cause = next((text for path, text in self.damage.items() if path.parent == self.path), None)
-            raise DamagedError(f"{cause or f'{self.path} lacks trials from {reached} on.'} Run its qbet screen again.")
-        return np.concatenate(parts)
-
-    def drop_damaged(self) -> None:
-        for start, stop in self.ranges():
-            if not self._sound(start, stop):
-                name = f"trials-{start}-{stop}"
-                self.remove(f"{name}.npz")
-                self.damage.pop(self.path / f"{name}.npz", None)
-
-    def forget(self, count: int) -> None:
-        """Drop the first `count` trials, and keep the later ones."""
-        for start, tables in list(self._pieces(count)):
-            if start + len(tables) > count:
-                self.add(count, tables[count - start :])
-            self.remove(f"trials-{start}-{start + len(tables)}.npz")
+_REPEATED = "a later result of the same settings stands for it"
 
 
 class Store:
-    def __init__(self, root: Path | str) -> None:
-        self.root = Path(root).expanduser().absolute()
-        self.damage: dict[Path, str] = {}
-        self._checked: set[Path] = set()
+    def __init__(self, root: Path | str, dry_run: bool = False) -> None:
+        self.root, self.dry_run = Path(root).expanduser().absolute(), dry_run
+        self.damage: Damage = {}
+        self._sound_files: set[Path] = set()
+        self._checks: dict[str, Check] = {}  # by id; in a dry run or a read-only folder they exist only here
         if self.root.exists() and not self.root.is_dir():
             raise QbetError(f"output_dir={root} is a file. Name a folder.")
 
@@ -175,10 +33,7 @@ class Store:
         return [Folder(path, self.damage) for path in sorted((self.root / task / kind).glob("*/"))]
 
     def trials(self, spec: Screening) -> Trials:
-        return self.trials_by_id(spec.task, spec.id)
-
-    def trials_by_id(self, task: str, id: str) -> Trials:
-        return Trials(self.root / task / "screen" / id, self.damage, self._checked)
+        return Trials(self.root / spec.task / "screen" / spec.id, self.damage, self._sound_files)
 
     def run(self, spec: Run) -> Folder:
         return self.folder(spec.task, "train", spec.id)
@@ -186,28 +41,71 @@ class Store:
     def tasks(self) -> list[str]:
         return sorted({path.parent.name for kind in ("sweeps", "train") for path in self.root.glob(f"*/{kind}/")})
 
-    def sweeps(self, task: str | None = None) -> list[Record]:
-        """Oldest first."""
-        found = (
-            sweep for each in ([task] if task else self.tasks()) for sweep in self.folder(each, "sweeps").records()
-        )
-        return sorted(found, key=lambda sweep: sweep["written"])
+    def _own_folder(self, spec: Identity) -> Folder:
+        return self.folder(spec.task, "train" if isinstance(spec, Run) else "screen", spec.id)
 
-    def finished(self, run: Run) -> Record | None:
+    def check(self, spec: Identity) -> Check | None:
+        return self._checks.get(spec.id) or self._own_folder(spec).record("check", Check)
+
+    def mark(self, spec: Identity, check: Check) -> None:
+        self._checks[spec.id] = check
+        if not self.dry_run:
+            with suppress(OSError):  # A mark only saves work: the next command would find the same.
+                self._own_folder(spec).save("check", check)
+
+    def outdated(self, spec: Identity) -> str | None:
+        """Why a result is marked as outdated, if it is."""
+        check = self.check(spec)
+        return check.outdated if check else None
+
+    def screenings(self, task: str) -> list[ProbeRecord]:
+        """Oldest first."""
+        records = (folder.record("record", ProbeRecord) for folder in self.folders(task, "screen"))
+        return sorted((record for record in records if record), key=lambda record: record.written)
+
+    def sweeps(self, task: str | None = None) -> list[SweepRecord]:
+        """Oldest first."""
+        sweeps = []
+        for each in [task] if task else self.tasks():
+            sweeps += self.folder(each, "sweeps").records(SweepRecord)
+        return sorted(sweeps, key=lambda sweep: sweep.written)
+
+    def rows_of(self, sweep: SweepRecord) -> list[ScreenRow]:
+        """The configurations of a sweep that have scores."""
+        scored = [spec for spec in sweep.specs if spec.id in sweep.scores]
+        return [ScreenRow(spec, sweep.scores[spec.id], sweep.race, self.outdated(spec)) for spec in scored]
+
+    def screen_rows(self, task: str) -> list[ScreenRow]:
+        """Each configuration as it was last asked for, best AUC first."""
+        rows = [row for sweep in self.sweeps(task) for row in self.rows_of(sweep)]
+        standing = {row.spec.job: row.spec.id for row in rows if not row.outdated}
+        latest = {}
+        for row in rows:
+            stands = row.outdated or standing[row.spec.job] == row.spec.id
+            latest[row.spec.id] = row if stands else replace(row, outdated=_REPEATED)
+        return sorted(latest.values(), key=by_rank)
+
+    def finished(self, run: Run) -> RunResult | None:
         """A run's result, if all of it can be read."""
         folder = self.run(run)
-        result = folder.record("result")
+        result = folder.record("result", RunResult)
         return result if result and all(folder.arrays(name) is not None for name in ("weights", "arrays")) else None
 
-    def runs(self, task: str) -> Iterator[tuple[Run, str, Record]]:
-        """Every run that was asked for, its status, and its result or else its plan."""
-        for folder in self.folders(task, "train"):
-            result = folder.record("result")
-            if record := result or folder.record("plan"):
-                if result:
-                    status = "done"
-                elif cause := folder.failure():
-                    status, record = "failed", record | {"cause": cause}
-                else:
-                    status = "paused" if record["pilot"] else "partial"
-                yield Run(**record["spec"]), status, record
+    def stored_run(self, folder: Folder) -> StoredRun | None:
+        result = folder.record("result", RunResult)
+        record = result or folder.record("plan", RunPlan)
+        if record is None or record.spec.id != folder.path.name:  # A copy of a run's folder is no second run.
+            return None
+        cause = None if result else folder.failure()
+        status: Status = "done"
+        if isinstance(record, RunPlan):
+            status = "failed" if cause else "paused" if record.pilot else "partial"
+        return StoredRun(record, status, cause, self.outdated(record.spec))
+
+    def runs(self, task: str) -> list[StoredRun]:
+        """Every run that was asked for. Of one job's runs, at most one is not outdated."""
+        found = [run for run in map(self.stored_run, self.folders(task, "train")) if run]
+        current = [run for run in found if not run.outdated]
+        current.sort(key=lambda run: (run.status == "done", run.record.written))
+        standing = {run.spec.job: run for run in current}
+        return [run if run.outdated or standing[run.spec.job] is run else run.with_mark(_REPEATED) for run in found]

@@ -1,20 +1,21 @@
-"""Stored results as tables, and the CSV files that mirror them."""
+"""Stored results as pandas tables, and the CSV files that mirror them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from qbet_cli.config.specs import Screening
+from qbet_cli.config.labels import labels_of
 from qbet_cli.errors import DamagedError, QbetError
-from qbet_cli.store.columns import Row, by_rank, columns
+from qbet_cli.store.columns import Columns, screen_columns, train_columns
 from qbet_cli.store.files import write_text
-from qbet_cli.store.results import Record, Store
+from qbet_cli.store.results import Store
+from qbet_cli.store.rows import ScreenRow, StoredRun
 
 
-def frame(rows: Iterable[Row]) -> pd.DataFrame:
+def frame(rows: Iterable[Columns]) -> pd.DataFrame:
     """Whole numbers stay whole where some are missing."""
     listed = list(rows)
     table = pd.DataFrame(listed)
@@ -24,53 +25,42 @@ def frame(rows: Iterable[Row]) -> pd.DataFrame:
     return table
 
 
-def sweep_rows(sweep: Record) -> list[Row]:
-    """The configurations of a finished sweep that have scores."""
-    specs = [Screening(**spec) for spec in sweep["specs"]]
-    return [
-        columns(spec) | sweep["scores"][spec.id] | {"race": sweep["race"]}
-        for spec in specs
-        if spec.id in sweep["scores"]
-    ]
+def screen_lines(rows: Sequence[ScreenRow]) -> list[Columns]:
+    labels = labels_of(row.spec for row in rows)
+    return [screen_columns(row) | {"label": labels[row.spec.id]} for row in rows]
 
 
-def screen_rows(store: Store, task: str) -> list[Row]:
-    """Each configuration as it was last asked for, best AUC first."""
-    latest = {row["id"]: row for sweep in store.sweeps(task) for row in sweep_rows(sweep)}
-    return sorted(latest.values(), key=by_rank)
-
-
-def train_rows(store: Store, task: str) -> list[Row]:
-    rows = [
-        columns(run) | {"status": status} | record.get("metrics", {})
-        | {key: record.get(key) for key in ("parameters", "attention_params", "seconds", "device", "cause")}
-        for run, status, record in store.runs(task)
-    ]  # fmt: skip
-    return sorted(rows, key=lambda row: (row["label"], row["seed"], row["id"]))
-
-
-def ended_rows(store: Store, task: str) -> list[Row]:
+def train_lines(runs: Sequence[StoredRun]) -> list[Columns]:
     """A partial or paused run is not a result."""
-    return [row for row in train_rows(store, task) if row["status"] in ("done", "failed")]
+    ended = [run for run in runs if run.status in ("done", "failed")]
+    labels = labels_of(run.spec for run in ended)
+    ended.sort(key=lambda run: (labels[run.spec.id], run.spec.seed, run.spec.id))
+    return [train_columns(run) | {"label": labels[run.spec.id]} for run in ended]
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    """A spreadsheet would run text that starts like a formula. A negative number is none."""
+    if not (isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))):
+        return value
+    return value if value[0] == "-" and value[1:].replace(".", "", 1).isdigit() else f"'{value}"
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    text = {name: table[name].map(_as_text) for name in table if not pd.api.types.is_numeric_dtype(table[name])}
-    write_text(path, table.assign(**text).to_csv(index=False, lineterminator="\n"))
+def as_csv(table: pd.DataFrame, header: bool = True) -> str:
+    safe = table.copy()
+    for name in table:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            safe[name] = table[name].map(_as_text)
+    return safe.rename(columns=_as_text).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def refresh_csv(store: Store, task: str, name: str) -> Path:
-    """Rebuild screen.csv or train.csv from the records."""
+def refresh_csv(store: Store, task: str) -> None:
+    """Rebuild screen.csv and train.csv from the records."""
     folder = store.folder(task)
     with folder.lock():
-        if rows := (screen_rows if name == "screen" else ended_rows)(store, task):
-            write_csv(folder.path / f"{name}.csv", frame(rows))
-    return folder.path / f"{name}.csv"
+        tables = {"screen": screen_lines(store.screen_rows(task)), "train": train_lines(store.runs(task))}
+        for name, lines in tables.items():
+            if lines:
+                write_text(folder.path / f"{name}.csv", as_csv(frame(lines)))
 
 
 @dataclass(frozen=True)
@@ -85,9 +75,8 @@ def load_results(output_dir: str | Path = "outputs", task: str | None = None) ->
     tasks = [each for each in store.tasks() if task in (None, each)]
     if not tasks:
         raise QbetError(f"There are no results{f' for {task}' if task else ''} in {store.root}. Run qbet screen first.")
-    results = Results(
-        *(frame(row for each in tasks for row in rows(store, each)) for rows in (screen_rows, ended_rows))
-    )
+    screened = frame(line for each in tasks for line in screen_lines(store.screen_rows(each)))
+    trained = frame(line for each in tasks for line in train_lines(store.runs(each)))
     if store.damage:
         raise DamagedError(" ".join([*store.damage.values(), "Run the command that made it again."]))
-    return results
+    return Results(screened, trained)

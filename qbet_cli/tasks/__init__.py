@@ -1,13 +1,58 @@
 """One folder for each kind of task. This level is light; a kind's modules load when they are needed."""
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass, field
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import ClassVar
 
-from qbet_cli.config.specs import Spec
+from qbet_cli.config.identity import Run
+from qbet_cli.config.specs import Spec, Values
 from qbet_cli.errors import QbetError
+from qbet_cli.models.problems import InputSize
+from qbet_cli.store.rows import Goal
+
+
+class TaskOptions(Spec):
+    """A kind's own settings, and what follows from them before any training."""
+
+    usage: ClassVar[str] = "qbet export"  # the command that puts a trained model to use
+    measuring: ClassVar[tuple[str, ...]] = ()  # the options on which runs must agree for their metrics to compare
+    unhashed_at_default: ClassVar[tuple[str, ...]] = ()  # so that adding one of these moves no stored result
+
+    def stored(self) -> Values:
+        """As a run holds them."""
+        fields = type(self).model_fields
+        left_out = {name for name in self.unhashed_at_default if getattr(self, name) == fields[name].default}
+        return self.model_dump(mode="json", exclude=left_out)
+
+    @property
+    @abstractmethod
+    def metrics(self) -> dict[str, str]:
+        """Those that tables show, with their titles."""
+
+    @property
+    @abstractmethod
+    def goal(self) -> Goal: ...
+
+    @property
+    @abstractmethod
+    def headline(self) -> str:
+        """The held-out metric that a ranking is judged by."""
+
+    @property
+    def compared(self) -> str:
+        """The held-out metric that two models are compared on."""
+        return self.headline
+
+    @property
+    def downloads(self) -> bool:
+        """Whether its data is downloaded when no `data=` is given."""
+        return False
+
+    @abstractmethod
+    def input_size(self, path: str | None) -> InputSize:
+        """Of one sample of the data at `path`."""
 
 
 @dataclass(frozen=True)
@@ -18,25 +63,16 @@ class Kind:
     """
 
     name: str
-    architectures: tuple[str, ...]
-    options: type[Spec]
-    metrics: dict[str, str]  # column: title
-    headline: str  # the held-out metric that a ranking is judged by
-    select: str  # the metric that choices are made on; never a test metric
-    lower_is_better: bool = False  # of `select`
+    problem: type  # what it asks of a network
+    options: type[TaskOptions]
     tiny: bool = False  # a step is so cheap that seeds are trained together on a CPU too
-    # For each block, how many tokens are queries and how many are context, given options and depth.
-    tokens: Callable[[Any, int], list[tuple[int, int]]] | None = None
     judged: bool = True  # the report sets the ranking against the trained results
+    generates: bool = False  # its learner has a `sample`
     figures: str | None = None  # a module under `tasks` whose `draw(stored)` gives exhibits of its own
     figure_numbers: dict[str, str] = field(default_factory=dict)  # the paper's, for captions
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{__name__}.{self.name}.{name}")
-
-    def merit(self, value: Any) -> Any:
-        """A value of `select`, turned so that higher is better."""
-        return -value if self.lower_is_better else value
 
 
 def kind_of(name: str) -> Kind:
@@ -44,3 +80,7 @@ def kind_of(name: str) -> Kind:
         return import_module(f"{__name__}.{name}").KIND
     except (ModuleNotFoundError, AttributeError) as error:
         raise QbetError(f"task.kind={name} is not a kind of task. Copy `kind` from a built-in task.") from error
+
+
+def options_of_run(run: Run) -> TaskOptions:
+    return kind_of(run.kind).options(**run.options)

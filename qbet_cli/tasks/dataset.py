@@ -4,12 +4,12 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pooch
@@ -18,12 +18,13 @@ from qbet_cli.config.limits import MAX_DATA_BYTES
 from qbet_cli.config.specs import digest
 from qbet_cli.errors import DamagedError, QbetError
 from qbet_cli.store.files import Arrays, read_arrays, write_arrays
+from qbet_cli.store.records import Facts
 
 
 @dataclass
 class Dataset:
     arrays: Arrays
-    facts: dict[str, Any]  # what is needed to rebuild a trained model without the data
+    facts: Facts
     notes: list[str] = field(default_factory=list)  # what the user should know, such as unused rows
     kept: Arrays = field(default_factory=dict)  # stored once beside the results
 
@@ -77,11 +78,26 @@ def contents_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+_may_download = ContextVar("may_download", default=True)
+
+
+@contextmanager
+def without_downloads() -> Iterator[None]:
+    """Inside, data that is not at hand is an error."""
+    token = _may_download.set(False)
+    try:
+        yield
+    finally:
+        _may_download.reset(token)
+
+
 def download(url: str, sha256: str) -> Path:
     """A cached file with this checksum, fetched if need be."""
     pooch.get_logger().setLevel("ERROR")
     name = f"{sha256[:8]}-{url.rpartition('/')[2]}"
     if not (cache_folder() / name).exists():
+        if not _may_download.get():
+            raise QbetError(f"{url} has not been downloaded.")
         print(f"Downloading {url}", file=sys.stderr)
     try:
         return Path(pooch.retrieve(url, sha256, name, cache_folder(), progressbar=sys.stderr.isatty()))

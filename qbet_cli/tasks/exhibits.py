@@ -1,16 +1,17 @@
 """What a task hands to the report: figures and tables, made from stored results alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import fmean, stdev
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from qbet_cli.store.columns import Row
+from qbet_cli.store.columns import Columns
 from qbet_cli.store.files import Arrays
-from qbet_cli.store.results import Record, Store
+from qbet_cli.store.records import EvaluationRecord
+from qbet_cli.store.results import Store
+from qbet_cli.store.rows import Seeds, StoredRun
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
@@ -22,26 +23,27 @@ class Exhibit:
 
     name: str
     caption: str
-    content: Figure | list[Row]
+    content: Figure | list[Columns]
 
 
 @dataclass(frozen=True)
 class Stored:
-    """Finished runs as rows of train.csv, and the way to their arrays."""
+    """Trained configurations, best on validation first, and the way to their arrays."""
 
     store: Store
-    task: str
-    runs: list[Row]
-    evaluations: list[Record]
+    configurations: list[Seeds]
+    labels: dict[str, str]  # by a run's id
+    evaluations: list[EvaluationRecord]
 
-    def arrays(self, run: Row) -> Arrays:
-        return self.store.folder(self.task, "train", run["id"]).needed_arrays("arrays")
+    def arrays(self, run: StoredRun) -> Arrays:
+        return self.store.run(run.spec).needed_arrays("arrays")
 
-    def data(self, run: Row) -> Arrays:
-        return self.store.folder(self.task, "data").needed_arrays(run["data_id"])
+    def data(self, run: StoredRun) -> Arrays:
+        return self.store.folder(run.spec.task, "data").needed_arrays(run.spec.data)
 
-    def outputs(self, evaluation: Record) -> Arrays:
-        return self.store.folder(self.task, "evaluate", evaluation["id"]).needed_arrays("arrays")
+    def outputs(self, evaluation: EvaluationRecord) -> Arrays:
+        task = self.configurations[0].spec.task
+        return self.store.folder(task, "evaluate", evaluation.id).needed_arrays("arrays")
 
 
 def panels(
@@ -56,12 +58,9 @@ def literal(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def mean_and_sd(runs: Sequence[Row], names: Sequence[str]) -> Row:
-    """Over the runs that finished. One seed has no sd."""
-    done = [run for run in runs if run["status"] == "done"]
-    failed = sum(run["status"] == "failed" for run in runs)
-    row: Row = {"seeds": f"{len(done)} of {len(runs)}" + f", {failed} FAILED" * bool(failed)}
-    for name in names:
-        values = [run[name] for run in done]
-        row |= {name: fmean(values) if values else None, f"{name}_sd": stdev(values) if len(values) > 1 else None}
+def metric_columns(seeds: Seeds, metrics: Iterable[str]) -> Columns:
+    """How many seeds finished, and each metric's mean and sd over them."""
+    row: Columns = {"seeds": seeds.tally}
+    for name in metrics:
+        row |= {name: seeds.mean(name), f"{name}_sd": seeds.sd(name)}
     return row

@@ -9,13 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qbet_cli.config.specs import Run
+from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.building import network_for
 from qbet_cli.models.layers import Dropout
-from qbet_cli.models.weights import initialise
+from qbet_cli.models.problems import Problem
+from qbet_cli.models.weights import Drawn, initialise, member_state
 from qbet_cli.quantum.backends import runner_for
-from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.store.files import Arrays
+from qbet_cli.store.records import Facts
+from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.dataset import Dataset
 
 
@@ -30,26 +33,40 @@ class BaseLearner(ABC):
     """Trains the seeds of one configuration as the members of one network.
 
     Whatever is random in a step comes from the stream of the seeds and that step's number, so
-    weights and optimiser states are all that a checkpoint needs. Arrays have a row for each seed.
+    weights and optimiser states are all that a checkpoint needs. Arrays have a row for each run.
     """
 
     assessed: ClassVar[str]  # the name of `assess`'s metric
-    keeps_best: ClassVar[bool] = True  # end on the weights that validated best, not on the last
+    keeps_best = True  # end on the weights that validated best, not on the last
     epoch_steps: int
     curve_every = 1  # epochs
+    members_per_run = 1
 
-    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
-        self.run, self.recipe, self.seeds, self.device = run, run.recipe, list(seeds), device
+    def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
+        self.runs, self.recipe, self.device = list(runs), runs[0].recipe, device
+        self.seeds = [run.seed for run in runs]
+        self.options: Any = options_of_run(runs[0])
+        self.dataset = data
         self.data = {name: torch.from_numpy(array).to(device) for name, array in data.arrays.items()}
-        self.dataset, self.runner = data, runner_for(run.backend)
+        self.runner = runner_for(runs[0].backend)
         self.trained: dict[str, tuple[nn.Module, torch.optim.Optimizer]] = {}
-        self.network = self.add("network", self.build(run, data.facts, self.runner))
+        self.network = network_for(runs[0].model, self.problem(self.options, data.facts), self.runner)
+        self.add("network", self.network)
+        for layer in self.network.modules():
+            if isinstance(layer, Dropout):
+                layer.rate = self.recipe.dropout
+        self._random_layers = [each for each in self.network.modules() if isinstance(each, Drawn) and each.is_random]
         self._order: tuple[int, Tensor] | None = None
 
     @staticmethod
     @abstractmethod
-    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
-        """The network, with no members yet."""
+    def problem(options: Any, facts: Facts) -> Problem:
+        """What the network must compute."""
+
+    @staticmethod
+    @abstractmethod
+    def made_up(facts: Facts) -> Dataset:
+        """A few fixed examples of the data's shape. What the code makes of them shows whether it has changed."""
 
     @abstractmethod
     def step(self, number: int) -> Tensor:
@@ -57,11 +74,11 @@ class BaseLearner(ABC):
 
     @abstractmethod
     def validate(self) -> Arrays:
-        """A point of each learning curve, the kind's `select` among them."""
+        """A point of each learning curve, the goal's metric among them."""
 
     @abstractmethod
     def finish(self) -> tuple[Arrays, Arrays]:
-        """The final metrics, and the arrays that the task's figures need."""
+        """The final metrics, and the arrays that the report needs."""
 
     @abstractmethod
     def assess(self, examples: int) -> Assessment:
@@ -71,7 +88,32 @@ class BaseLearner(ABC):
     def steps(self) -> int:
         return self.recipe.epochs * self.epoch_steps
 
-    def add(self, name: str, module: nn.Module) -> nn.Module:
+    def train_step(self, number: int) -> Tensor:
+        """`step`, in train mode. The other methods want `network.eval()` first."""
+        if not self.network.training:
+            self.network.train()
+        self.reseed(number)
+        return self.step(number)
+
+    def use(self, network: nn.Module) -> None:
+        """Measure this trained network, which has one member, in place of its own."""
+        self.network = network
+
+    def weights_of(self, place: int) -> Arrays:
+        """What is stored of one run: its last member's weights and buffers."""
+        member = (place + 1) * self.members_per_run - 1
+        return {name: tensor[member].detach().cpu().numpy() for name, tensor in member_state(self.network).items()}
+
+    def reseed(self, number: int) -> None:
+        """Start the masks, shots and users' random numbers of this step."""
+        if self._random_layers or not self.runner.exact:
+            stream = Stream(self.seeds, number)
+            self.runner.reseed(stream)
+            for layer in self._random_layers:
+                layer.reseed(stream)
+
+    def add(self, name: str, module: nn.Module) -> None:
+        """Draw a module's members, and give it an optimiser."""
         initialise(module.to(self.device), Stream(self.seeds))
         weights, recipe = [each for each in module.parameters() if each.requires_grad], self.recipe
         optimizer: torch.optim.Optimizer
@@ -82,7 +124,6 @@ class BaseLearner(ABC):
                 weights, recipe.lr, recipe.betas, weight_decay=recipe.weight_decay, fused=True
             )
         self.trained[name] = module, optimizer
-        return module
 
     def descend(self, loss: Tensor, number: int, name: str = "network") -> Tensor:
         """One update of each member on its own loss, at the schedule's rate for this step."""
@@ -112,9 +153,15 @@ class BaseLearner(ABC):
     def uniform(self, name: str, number: int, *shape: int) -> Tensor:
         return torch.from_numpy(Stream(self.seeds, number).uniform(name, shape)).to(self.device)
 
-    def dropout(self, number: int) -> Dropout | None:
-        return Dropout(self.recipe.dropout, Stream(self.seeds, number)) if self.recipe.dropout else None
-
     def for_all(self, x: Tensor) -> Tensor:
         """The same input for every member."""
         return x.expand(len(self.seeds), *x.shape)
+
+
+def learner_class(run: Run) -> type[BaseLearner]:
+    return kind_of(run.kind).module("learner").Learner
+
+
+def made_up_numbers(name: str, shape: Sequence[int], below: int) -> np.ndarray:
+    """Whole numbers from 0, the same in every release of every library."""
+    return Stream(0).uniform(name, shape, 0, below)[0].astype(np.int64).clip(0, below - 1)

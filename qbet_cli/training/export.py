@@ -1,28 +1,58 @@
 """A trained model as files that need no qbet: weights, config and circuits."""
 
 import json
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import safetensors.numpy
 
+from qbet_cli.models.building import circuits_of
 from qbet_cli.quantum.qasm import to_qasm
-from qbet_cli.store.files import replacing, write_text
-from qbet_cli.training.trained import Trained
+from qbet_cli.store.files import Arrays, replacing, replacing_folder
+from qbet_cli.store.records import RunResult
+from qbet_cli.training.trained import restored
+
+CONFIG, WEIGHTS = "config.json", "weights.safetensors"
 
 
-def export(trained: Trained, folder: Path) -> Iterator[Path]:
-    """Yields each file that it writes."""
-    weights, outputs = trained.store.run(trained.run).needed_arrays("weights"), {}
-    with replacing(folder / "weights.safetensors") as file:
-        file.write(safetensors.numpy.save(weights))
-    yield folder / "weights.safetensors"
-    for path, module in trained.network().named_modules():
-        for role, circuit in getattr(module, "circuits", {}).items():
-            name = f"{path}.{role}".lstrip(".")
-            write_text(folder / f"{name}.qasm", to_qasm(circuit, weights[name].tolist()))
-            outputs[f"{name}.qasm"] = circuit.paulis or "probabilities"
-            yield folder / f"{name}.qasm"
-    config = {key: trained.record[key] for key in ("spec", "facts", "metrics", "versions")}
-    write_text(folder / "config.json", json.dumps({"id": trained.run.id} | config | {"circuits": outputs}, indent=1))
-    yield folder / "config.json"
+def _contents(result: RunResult, weights: Arrays) -> dict[str, bytes]:
+    files, outputs = {WEIGHTS: safetensors.numpy.save({k: v.copy(order="C") for k, v in weights.items()})}, {}
+    for name, circuit in circuits_of(restored(result, weights)).items():
+        files[f"{name}.qasm"] = to_qasm(circuit, weights[name].tolist()).encode()
+        outputs[f"{name}.qasm"] = circuit.paulis or "probabilities"
+    config = {
+        "id": result.spec.id,
+        "spec": result.spec.plain(),
+        "facts": result.facts,
+        "metrics": result.metrics,
+        "versions": result.versions,
+        "circuits": outputs,
+    }
+    return files | {CONFIG: json.dumps(config, indent=1).encode()}
+
+
+def _earlier_export(folder: Path) -> set[str]:
+    """The names of the files that an export wrote there."""
+    circuits = []
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        circuits = [Path(name).name for name in json.loads((folder / CONFIG).read_bytes())["circuits"]]
+    return {CONFIG, WEIGHTS, *circuits, *(path.name for path in folder.glob("*.attention.*.qasm"))}
+
+
+def export(result: RunResult, weights: Arrays, folder: Path) -> list[Path]:
+    """Replaces an earlier export whole, or not at all. The user's own files there are kept."""
+    contents, earlier, folder = _contents(result, weights), _earlier_export(folder), folder.resolve()
+    others = [path for path in folder.glob("*") if path.name not in earlier]
+    in_use = others or Path.cwd().is_relative_to(folder)  # Then the folder itself must stay.
+    with replacing_folder(folder / ".export" if in_use else folder) as fresh:
+        for name, data in contents.items():
+            with replacing(fresh / name) as file:
+                file.write(data)
+    if in_use:
+        # The config goes first and comes last, so that a mixture of two models never has one.
+        for name in sorted(earlier, key=lambda name: name != CONFIG):
+            (folder / name).unlink(missing_ok=True)
+        for name in contents:
+            (folder / ".export" / name).replace(folder / name)
+        (folder / ".export").rmdir()
+    return [folder / name for name in contents]

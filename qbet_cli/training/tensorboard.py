@@ -6,7 +6,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from qbet_cli.config.specs import Run
+from qbet_cli.config.identity import Run
 from qbet_cli.store.files import Arrays
 
 

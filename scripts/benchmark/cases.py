@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from qbet_cli.commands.request import Request
-from qbet_cli.config.settings import Point
+from qbet_cli.study.points import Point
+from qbet_cli.study.request import Request
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.learner import learner_class
 
 _TRANSFORMER = ["classical", "canonical", "v1 measurement=probs", "v2 measurement=probs"]
 _TRANSFORMER += ["v3 measurement=paulis", "v4 measurement=paulis"]
@@ -53,16 +54,17 @@ def _data(point: Point) -> Dataset:
 def learner_of(point: Point, device: torch.device, members: int | None = None) -> Any:
     """One seed, or five together for XOR, as `qbet train` does on a CPU."""
     kind = kind_of(point.settings.task.kind)
-    seeds = range(members or (5 if kind.tiny else 1))
-    return kind.module("learner").Learner(point.runs("")[0], seeds, _data(point), device)
+    first = point.runs("")[0]
+    runs = [first.but(seed=seed) for seed in range(members or (5 if kind.tiny else 1))]
+    return learner_class(first)(runs, _data(point), device)
 
 
 def check_input(learner: Any) -> torch.Tensor:
     """A small batch for the network, without the axis of members."""
-    if learner.run.kind == "graphs":
-        return torch.arange(16 * 5 * learner.run.model.width).sin().view(16, 5, -1).to(learner.device)
+    if learner.runs[0].kind == "graphs":
+        return torch.arange(16 * 5 * learner.runs[0].model.width).sin().view(16, 5, -1).to(learner.device)
     rows = next(iter(learner.data.values()))[:16]
-    return rows[:, :-1].long() if learner.run.kind == "smiles" else rows
+    return rows[:, :-1].long() if learner.runs[0].kind == "smiles" else rows
 
 
 def timed(run: Callable[[], Any], seconds: float) -> float:

@@ -7,10 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax_circuits import Array, encode, measure
 
-from qbet_cli.config.specs import Model
-from qbet_cli.models.probe import bit_strings
-from qbet_cli.models.transformer import sinusoids
-from qbet_cli.quantum.parts import attention_circuits, vqc_circuit
+from qbet_cli.config.model import Model
+from qbet_cli.models.building import bit_strings
+from qbet_cli.models.transformer.circuits import attention_circuits
+from qbet_cli.models.transformer.trunk import sinusoids
+from qbet_cli.models.vqc.network import circuit_of as vqc_circuit
 
 Weights = dict[str, Array]
 ROLES = ("query", "key", "value")

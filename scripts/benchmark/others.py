@@ -16,7 +16,7 @@ from torch import nn
 
 from qbet_cli import lz_complexity, screen
 from qbet_cli.complexity.lz76 import complexities, pack
-from qbet_cli.models.machine import device_for, prepare_process
+from qbet_cli.models.machine import device_for, keep_freed_memory
 from qbet_cli.tasks.graphs.learner import sample as sample_graphs
 from qbet_cli.tasks.smiles.learner import draw_tokens
 
@@ -83,7 +83,7 @@ def _warm(job: Work) -> float:
 
 
 def scaling() -> Iterator[str]:
-    prepare_process(None)
+    keep_freed_memory()
     device = device_for(None)
     yield "| Task | Overrides | Screening, µs a trial | Training, ms a step |\n|---|---|---|---|"
     for task, overrides in SIZES:
@@ -95,13 +95,13 @@ def scaling() -> Iterator[str]:
         yield f"| {task} | {f'`{overrides}`' if overrides else 'defaults'} | {' | '.join(cells)} |"
     if device.type == "cuda":
         learner = learner_of(point_of("cifar10", ""), device, 10)
-        learner.step(0)
-        yield f"| cifar10 | 10 seeds as one ensemble | | {timed(lambda: learner.step(1), 2) * 1e3:.1f} |"
+        learner.train_step(0)
+        yield f"| cifar10 | 10 seeds as one ensemble | | {timed(lambda: learner.train_step(1), 2) * 1e3:.1f} |"
 
 
 def molecules() -> Iterator[str]:
     """Untrained models never end a string early, so this is the longest that drawing takes."""
-    prepare_process(None)
+    keep_freed_memory()
     decoder = learner_of(point_of("qm9_smiles", ""), device_for(None))
     chances = torch.full((1, 1024, 23), 0.9, device=decoder.device)
     draw_tokens(decoder.network, chances)
@@ -115,7 +115,7 @@ def molecules() -> Iterator[str]:
 
 def profile() -> Iterator[str]:
     """Where the time goes in the rows that miss a target."""
-    prepare_process(None)
+    keep_freed_memory()
     yield "| Work | Largest shares of the time, under the profiler |\n|---|---|"
     for work, task, overrides in PROFILED:
         job = getattr(with_torch, work)(point_of(task, overrides), "qbet", device_for(None))

@@ -14,8 +14,8 @@ import numpy as np
 import torch
 from cases import VARIANTS, point_of, timed
 
-from qbet_cli.config.specs import Model
-from qbet_cli.models.machine import device_for, prepare_process
+from qbet_cli.config.model import Model
+from qbet_cli.models.machine import device_for, keep_freed_memory
 
 MODULES = {"qbet": "with_torch", "tensorcircuit": "with_jax", "pennylane_jit": "with_jax"}
 MODULES |= {"torchlayer": "with_torch", "pytorch": "with_torch"}
@@ -30,7 +30,7 @@ class Timing(NamedTuple):
 
 
 def _measure(work: str, contender: str, cases: Sequence[tuple[str, str]]) -> dict[tuple[str, str], Timing]:
-    prepare_process(None)
+    keep_freed_memory()
     found = {}
     for case in cases:
         job = getattr(import_module(MODULES[contender]), work)(point_of(*case), contender, device_for(None))

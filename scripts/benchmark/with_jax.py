@@ -13,11 +13,11 @@ from cases import Work, check_input, learner_of
 from jax_circuits import Array, PennyLane, TensorCircuit
 from jax_models import Transformer, Weights, criticise, xor_score
 
-from qbet_cli.config.settings import Point
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.probe import probe_for
+from qbet_cli.models.building import probe_for
 from qbet_cli.models.weights import initialise
 from qbet_cli.quantum.backends.native import Native
+from qbet_cli.study.points import Point
 
 # This form of Threefry is five times faster on a CPU than the default one, and than rbg.
 jax.config.update("jax_threefry_partitionable", False)
@@ -101,7 +101,7 @@ def _adversarial(net: Transformer, options: Any, optimizer: Any, state: Any, ato
 def training(point: Point, contender: str, device: torch.device) -> Work:
     """The peer is handed one batch, so shuffling and flipping are not in its time."""
     learner, library, recipe = learner_of(point, torch.device("cpu")), _library(contender), point.recipe
-    kind, x, weights = learner.run.kind, check_input(learner).numpy(), _weights(learner.network, 0)
+    kind, x, weights = learner.runs[0].kind, check_input(learner).numpy(), _weights(learner.network, 0)
     batch = [jnp.array(each[: recipe.batch_size].numpy()) for each in learner.data.values()][:2]
     optimizer = optax.adamw(recipe.lr, *recipe.betas, weight_decay=recipe.weight_decay)
     net, entropy = (

@@ -9,11 +9,11 @@ import torch
 from cases import Work, check_input, learner_of
 from torch import Tensor
 
-from qbet_cli.config.settings import Point
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.plain import normalised, simulate
 from qbet_cli.screening.trials import Prober
+from qbet_cli.study.points import Point
 
 
 class Plain(Runner):
@@ -79,7 +79,7 @@ def training(point: Point, contender: str, device: torch.device) -> Work:
     _use(learner.network, contender)
     with torch.no_grad():
         out = learner.network(learner.for_all(x := check_input(learner)))
-        if learner.run.kind == "graphs":
+        if learner.runs[0].kind == "graphs":
             out = learner.critic(*(each.softmax(-1) for each in out))
     assert len(x) == out.shape[1]
-    return Work(lambda: learner.step(next(steps) % learner.steps), 1, lambda: np.asarray(out[0].cpu()))
+    return Work(lambda: learner.train_step(next(steps) % learner.steps), 1, lambda: np.asarray(out[0].cpu()))

@@ -17,9 +17,8 @@ class Runner(ABC):
 
     def run(self, circuits: tuple[Circuit, ...], x: Tokens, angles: Sequence[Tensor]) -> Sequence[Tokens]:
         """Each circuit's outputs for each token. The circuits share one encoding."""
-        rows = x.movedim(-1, 2)
-        outputs = self.run_rows(circuits, rows.flatten(1, 3), angles)
-        return [out.unflatten(1, rows.shape[1:4]).movedim(2, -1) for out in outputs]
+        outputs = self.run_rows(circuits, x.flatten(1, -2), angles)
+        return [out.unflatten(1, x.shape[1:-1]) for out in outputs]
 
     @abstractmethod
     def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]: ...

@@ -22,6 +22,7 @@ from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.plain import Rows
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.jobs import JobLog
+from qbet_cli.store.records import DeviceJob
 
 MAX_EXECUTIONS = 10_000_000  # circuits times shots, in one job of the service
 Piece = tuple[int, slice]  # some rows of one circuit
@@ -75,7 +76,8 @@ class Device(Sampler):
         if self.spec.name == "ibm_fake":
             device = fake_device(self.spec.device)
         else:  # An interrupted evaluation stays on the device that it began on.
-            name = self.spec.device or self._stored(0).get("device")
+            first = self._stored(0)
+            name = self.spec.device or (first.device if first else None)
             device = self.service.backend(name) if name else self.service.least_busy(min_num_qubits=qubits)
         if device.num_qubits < qubits:
             raise QbetError(
@@ -93,42 +95,46 @@ class Device(Sampler):
             self._transpiled[circuit] = passes.run(built)
         return self._transpiled[circuit]
 
-    def _stored(self, number: int) -> dict[str, Any]:
+    def _stored(self, number: int) -> DeviceJob | None:
         if self.log is None:
-            return {}
-        record, path = self.log.folder.record(f"job-{number}"), self.log.folder.path / f"job-{number}.json"
+            return None
+        record, path = self.log.folder.record(f"job-{number}", DeviceJob), self.log.folder.path / f"job-{number}.json"
         if path in self.log.folder.damage:
             raise DamagedError(
                 f"{path} is damaged, so its job may already be paid for. Delete it to send the job anew."
             )
-        return record or {}
+        return record
 
-    def _note(self, number: int, record: dict[str, Any]) -> None:
+    def _note(self, number: int, record: DeviceJob, **changes: Any) -> None:
         if self.log:
-            self.log.folder.save(f"job-{number}", {k: v for k, v in record.items() if k != "format"})
+            self.log.folder.save(f"job-{number}", record.model_copy(update=changes))
 
     def _earlier(self, number: int) -> Any:
         """The job that an interrupted command sent. The tag finds it if that command died before it had the id."""
         record = self._stored(number)
-        if not record or record.get("failed") or self.spec.name == "ibm_fake":  # Fake jobs die with their process.
+        if not record or record.failed or self.spec.name == "ibm_fake":  # Fake jobs die with their process.
             return None
-        if "id" in record:
-            return self.service.job(record["id"])
-        job = next(iter(self.service.jobs(job_tags=[record["tag"]])), None)
+        if record.id:
+            return self.service.job(record.id)
+        job = next(iter(self.service.jobs(job_tags=[record.tag])), None)
         if job is not None:
-            self._note(number, record | {"id": job.job_id()})
+            self._note(number, record, id=job.job_id())
         return job
 
     def _send(self, number: int, work: list[tuple[Circuit, Rows, Tensor, slice]], seed: int) -> Any:
         if self.log and self.spec.name == "ibm":
             self.log.approve()
         device, isas = self.device(work[0][0].qubits), [self._isa(circuit) for circuit, *_ in work]
-        record = {"tag": f"qbet-{uuid.uuid4().hex}", "device": device.name, "shots": self.shots}
-        record |= {"optimization_level": self.spec.optimization_level}
-        record |= {"layouts": [isa.layout.initial_index_layout(filter_ancillas=True) for isa in isas]}
-        record |= {"two_qubit_gates": [isa.num_nonlocal_gates() for isa in isas]}
+        record = DeviceJob(
+            tag=f"qbet-{uuid.uuid4().hex}",
+            device=device.name,
+            shots=self.shots,
+            optimization_level=self.spec.optimization_level,
+            layouts=[isa.layout.initial_index_layout(filter_ancillas=True) for isa in isas],
+            two_qubit_gates=[isa.num_nonlocal_gates() for isa in isas],
+        )
         sampler = runtime.SamplerV2(mode=device)
-        sampler.options.environment.job_tags = [record["tag"]]
+        sampler.options.environment.job_tags = [record.tag]
         if self.spec.name == "ibm_fake":
             sampler.options.simulator.seed_simulator = seed
         pubs = [
@@ -136,15 +142,16 @@ class Device(Sampler):
         ]
         self._note(number, record)
         job = sampler.run(pubs, shots=self.shots)
-        self._note(number, record | {"id": job.job_id()})
+        self._note(number, record, id=job.job_id())
         return job
 
     def _collect(self, number: int, job: Any) -> Arrays:
         try:
             results = job.result()
         except QiskitError:
-            if job.status() in ("ERROR", "CANCELLED"):
-                self._note(number, self._stored(number) | {"failed": True})
+            record = self._stored(number)
+            if record and job.status() in ("ERROR", "CANCELLED"):
+                self._note(number, record, failed=True)
             raise
         counts = {}
         for i, result in enumerate(results):

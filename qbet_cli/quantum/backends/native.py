@@ -9,11 +9,12 @@ from torch import Tensor
 
 from qbet_cli.kernels.simd import LANES
 from qbet_cli.kernels.statevector import Simulate
-from qbet_cli.kernels.tiles import Tokens, fold, has_kernels, is_tiled, unfold
+from qbet_cli.kernels.tiles import Tokens, expect, fold, has_kernels, is_tiled, unfold
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.sampling import Sampler
 from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.plain import Rows, simulate
+from qbet_cli.quantum.products import with_products
 from qbet_cli.quantum.program import program_of
 
 
@@ -23,6 +24,11 @@ class Native(Runner):
     def run(self, circuits: tuple[Circuit, ...], x: Tokens, angles: Sequence[Tensor]) -> Sequence[Tokens]:
         if not is_tiled(x):
             return super().run(circuits, x, angles)
+        # The kernel trusts these sizes.
+        expect("A circuit's input", x, *x.shape[:-1], circuits[0].inputs)
+        for circuit, own in zip(circuits, angles, strict=True):
+            expect("A circuit's angles", own, len(x), circuit.angles)
+        circuits, x = with_products(circuits, x, axis=-1)
         joined = angles[0] if len(angles) == 1 else torch.cat(list(angles), 1)
         return Simulate.apply(program_of(circuits), x, joined)
 

@@ -1,14 +1,16 @@
-"""Molecular graphs from SAM-GAN."""
+"""Molecules as graphs, from an adversarially trained generator."""
 
 from pydantic import Field
 
 from qbet_cli.config.limits import MAX_SAMPLES
-from qbet_cli.config.specs import Count, Positive, Spec
-from qbet_cli.tasks import Kind
+from qbet_cli.config.specs import Count, Positive
+from qbet_cli.models.problems import Graphs, InputSize
+from qbet_cli.store.rows import Goal
+from qbet_cli.tasks import Kind, TaskOptions
 from qbet_cli.tasks.molecules import METRICS
 
 
-class Options(Spec):
+class Options(TaskOptions):
     column: str | None
     samples: int = Field(ge=1, le=MAX_SAMPLES)
     validation_samples: int = Field(ge=1, le=MAX_SAMPLES)
@@ -23,15 +25,34 @@ class Options(Spec):
     temperature: Positive
     spread: float = Field(ge=0)
 
+    usage = "qbet sample"
+    measuring = ("samples", "validation_samples")
+
+    @property
+    def metrics(self) -> dict[str, str]:
+        return METRICS | {"val_f1": "Validation F1"}
+
+    @property
+    def goal(self) -> Goal:
+        return Goal("val_f1")
+
+    @property
+    def headline(self) -> str:
+        return "f1"
+
+    @property
+    def downloads(self) -> bool:
+        return True
+
+    def input_size(self, path: str | None) -> InputSize:
+        return InputSize(tokens=self.noise_tokens)
+
 
 KIND = Kind(
     name="graphs",
-    architectures=("sam_gan",),
+    problem=Graphs,
     options=Options,
-    metrics=METRICS | {"val_f1": "Validation F1"},
-    headline="f1",
+    generates=True,
     figures="molecules.figures",
-    select="val_f1",
-    tokens=lambda options, depth: [(options.noise_tokens, options.noise_tokens)] * depth,
     figure_numbers={"heatmap": "Fig. 15", "top": "Table III", "bottom": "Table VI", "versus": "Table III"},
 )

@@ -1,36 +1,34 @@
 """WGAN-GP training of the graph generator."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from qbet_cli.config.specs import Run
+from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.architectures import Generator
-from qbet_cli.models.transformer import Drop
-from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.models.building import GraphNetwork
+from qbet_cli.models.problems import Graphs
 from qbet_cli.store.files import Arrays
+from qbet_cli.store.records import Facts
 from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.graphs import Options
 from qbet_cli.tasks.graphs.critic import Critic
 from qbet_cli.tasks.graphs.data import graph_of
-from qbet_cli.tasks.learner import Assessment, BaseLearner
+from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
 from qbet_cli.tasks.molecules.chemistry import BONDS, Verdict, for_each, judge_graph
 from qbet_cli.tasks.molecules.metrics import metrics_of, summarise
 
-Graphs = tuple[Tensor, Tensor]  # atoms (members, batch, nodes, types), bonds (…, nodes, nodes, types)
+GraphBatch = tuple[Tensor, Tensor]  # atoms (members, batch, nodes, types), bonds (…, nodes, nodes, types)
 _CHUNK = 1024
 
 
-def _draw(generator: nn.Module, stream: Stream, name: str, batch: int, drop: Drop = None) -> tuple[Graphs, Graphs]:
+def _draw(generator: nn.Module, stream: Stream, name: str, batch: int) -> tuple[GraphBatch, GraphBatch]:
     """Logits for fresh noise, and Gumbel noise for them: the largest of their sum is a categorical sample."""
-    assert isinstance(generator, Generator)
-    positions = generator.trunk.positions
-    noise = torch.from_numpy(stream.uniform(f"{name} noise", (batch, *positions.shape[1:]), -1, 1))
-    atoms, bonds = generator(noise.to(positions.device), drop)
+    assert isinstance(generator, GraphNetwork)
+    noise = torch.from_numpy(stream.uniform(f"{name} noise", (batch, *generator.noise_shape), -1, 1))
+    atoms, bonds = generator(noise.to(next(generator.parameters()).device))
 
     def gumbel(part: str, like: Tensor) -> Tensor:
         return -(-torch.from_numpy(stream.uniform(f"{name} {part}", like.shape[1:])).to(like).log()).log()
@@ -40,7 +38,7 @@ def _draw(generator: nn.Module, stream: Stream, name: str, batch: int, drop: Dro
     return (atoms, bonds), (gumbel("atoms", atoms), torch.where(upper, one_sided, one_sided.transpose(2, 3)))
 
 
-def _judged(logits: Graphs, noise: Graphs, facts: dict[str, Any]) -> list[list[Verdict]]:
+def _judged(logits: GraphBatch, noise: GraphBatch, facts: Facts) -> list[list[Verdict]]:
     atoms, bonds = ((a + b).argmax(-1).cpu().numpy() for a, b in zip(logits, noise, strict=True))
     graphs = (
         [graph_of(*pair, facts["elements"]) for pair in zip(*member, strict=True)]
@@ -50,9 +48,7 @@ def _judged(logits: Graphs, noise: Graphs, facts: dict[str, Any]) -> list[list[V
 
 
 @torch.no_grad()
-def sample(
-    network: nn.Module, facts: dict[str, Any], seeds: Sequence[int], name: str, count: int
-) -> list[list[Verdict]]:
+def sample(network: nn.Module, facts: Facts, seeds: Sequence[int], name: str, count: int) -> list[list[Verdict]]:
     """`count` samples of each member, judged."""
     verdicts: list[list[Verdict]] = [[] for _ in seeds]
     for start in range(0, count, _CHUNK):
@@ -62,7 +58,7 @@ def sample(
     return verdicts
 
 
-def _energy(fake: Graphs, real: Graphs) -> Tensor:
+def _energy(fake: GraphBatch, real: GraphBatch) -> Tensor:
     """The energy distance between two batches, less its term of real graphs alone.
 
     It pulls generated graphs towards real ones and pushes them apart, which counters mode collapse.
@@ -77,37 +73,46 @@ def _energy(fake: Graphs, real: Graphs) -> Tensor:
 class Learner(BaseLearner):
     assessed = "validity"
 
-    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
-        super().__init__(run, seeds, data, device)
-        self.options = Options(**run.options)
+    options: Options
+
+    def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
+        super().__init__(runs, data, device)
         self.epoch_steps = self.options.epoch_steps
         self.critic = Critic(self.options, len(data.facts["elements"]), len(BONDS))
         self.add("critic", self.critic)
 
     @staticmethod
-    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
-        options, shape = Options(**run.options), (facts["nodes"], len(facts["elements"]), len(BONDS))
-        return Generator(run.model, runner, options.noise_tokens, options.generator_widths, shape)
+    def problem(options: Options, facts: Facts) -> Graphs:
+        widths = tuple(options.generator_widths)
+        return Graphs(facts["nodes"], len(facts["elements"]), len(BONDS), options.noise_tokens, widths)
 
-    def _graphs(self, atoms: Tensor, bonds: Tensor) -> Graphs:
+    @staticmethod
+    def made_up(facts: Facts) -> Dataset:
+        nodes = facts["nodes"]
+        atoms = made_up_numbers("atoms", (16, nodes), len(facts["elements"]))
+        upper = np.triu(made_up_numbers("bonds", (16, nodes, nodes), 2), 1)
+        return Dataset({"atoms": atoms, "bonds": upper + upper.mT}, facts, kept={"known": np.zeros(0, np.uint64)})
+
+    def _graphs(self, atoms: Tensor, bonds: Tensor) -> GraphBatch:
         """No node is bonded to itself."""
         return atoms, bonds * (1 - torch.eye(bonds.shape[2], device=self.device))[..., None]
 
-    def _real(self, number: int) -> Graphs:
+    def _real(self, number: int) -> GraphBatch:
         rows = self.batch(number, len(self.data["atoms"]))
         kinds = {"atoms": len(self.dataset.facts["elements"]), "bonds": len(BONDS)}
         return self._graphs(
             *(nn.functional.one_hot(self.data[name][rows].long(), n).float() for name, n in kinds.items())
         )
 
-    def _fake(self, number: int, name: str, batch: int) -> Graphs:
-        logits, noise = _draw(self.network, Stream(self.seeds, number), name, batch, self.dropout(number))
+    def _fake(self, number: int, name: str, batch: int) -> GraphBatch:
+        self.reseed(number)
+        logits, noise = _draw(self.network, Stream(self.seeds, number), name, batch)
         soft = []
         for a, b in zip(logits, noise, strict=True):  # Softmax is slow along a short last axis.
             soft.append(((a + b) / self.options.temperature).movedim(-1, 1).softmax(1).movedim(1, -1).contiguous())
         return self._graphs(*soft)
 
-    def _train_critic(self, number: int, turn: int, real: Graphs, fake: Sequence[Tensor]) -> None:
+    def _train_critic(self, number: int, turn: int, real: GraphBatch, fake: Sequence[Tensor]) -> None:
         batch = real[0].shape[1]
         share = self.uniform(f"between {turn}", number, batch, 1, 1)
         between = [

@@ -1,15 +1,22 @@
-"""Image classification by the encoder."""
+"""Image classification."""
 
 import math
 from typing import Literal
 
 from pydantic import Field, field_validator
 
-from qbet_cli.config.specs import Spec
-from qbet_cli.tasks import Kind
+from qbet_cli.models.problems import Images, InputSize
+from qbet_cli.store.rows import Goal
+from qbet_cli.tasks import Kind, TaskOptions
+
+METRICS = {
+    "train_accuracy": "Train accuracy (%)",
+    "val_accuracy": "Validation accuracy (%)",
+    "test_accuracy": "Test accuracy (%)",
+}
 
 
-class Options(Spec):
+class Options(TaskOptions):
     source: Literal["digits", "cifar10", "folder"]
     patches: int = Field(ge=1, le=1024)
     flip: bool
@@ -24,24 +31,30 @@ class Options(Spec):
             raise ValueError("it should be a square number, such as 16 or 64")
         return patches
 
+    @property
+    def metrics(self) -> dict[str, str]:
+        return METRICS
 
-def _tokens(options: Options, depth: int) -> list[tuple[int, int]]:
-    """The last block needs only the class token's query."""
-    count = options.patches + 1
-    return [(count, count)] * (depth - 1) + [(1, count)]
+    @property
+    def goal(self) -> Goal:
+        return Goal("val_accuracy")
+
+    @property
+    def headline(self) -> str:
+        return "test_accuracy"
+
+    @property
+    def downloads(self) -> bool:
+        return self.source == "cifar10"
+
+    def input_size(self, path: str | None) -> InputSize:
+        pixels = {"digits": 8 * 8, "cifar10": 3 * 32 * 32, "folder": 3 * self.image_size**2}
+        return InputSize(self.patches, pixels[self.source])
 
 
 KIND = Kind(
     name="images",
-    architectures=("encoder",),
+    problem=Images,
     options=Options,
-    metrics={
-        "train_accuracy": "Train accuracy (%)",
-        "val_accuracy": "Validation accuracy (%)",
-        "test_accuracy": "Test accuracy (%)",
-    },
-    headline="test_accuracy",
-    select="val_accuracy",
-    tokens=_tokens,
     figure_numbers={"heatmap": "Fig. 3", "top": "Table Ia", "bottom": "Table Ib", "versus": "Table II"},
 )

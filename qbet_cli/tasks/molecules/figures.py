@@ -4,12 +4,13 @@ from matplotlib.figure import Figure
 from rdkit import Chem
 from rdkit.Chem import Draw
 
+from qbet_cli.tasks import options_of_run
 from qbet_cli.tasks.exhibits import Exhibit, Stored
 
 
 def draw(stored: Stored) -> list[Exhibit]:
-    """Of the first run, which is the best on validation."""
-    run = stored.runs[0]
+    best = stored.configurations[0]
+    run = best.best_run(options_of_run(best.spec).goal)
     smiles = [each for each in stored.arrays(run)["molecules"].tolist() if each]
     if not smiles:
         return []
@@ -19,5 +20,6 @@ def draw(stored: Stored) -> list[Exhibit]:
     axes = figure.add_axes((0, 0, 1, 1))
     axes.imshow(image, interpolation="none")
     axes.set_axis_off()
-    caption = f"The first distinct valid samples of {run['label']}, seed {run['seed']}, the best run on validation."
+    label = stored.labels[run.spec.id]
+    caption = f"The first distinct valid samples of {label}, seed {run.spec.seed}, the best run on validation."
     return [Exhibit("molecules", caption, figure)]

@@ -1,30 +1,49 @@
-"""SMILES strings from the causal decoder."""
+"""Molecules as SMILES strings, generated token by token."""
 
 from pydantic import Field
 
 from qbet_cli.config.limits import MAX_SAMPLES
-from qbet_cli.config.specs import Spec
-from qbet_cli.tasks import Kind
+from qbet_cli.models.problems import InputSize, Sequences
+from qbet_cli.store.rows import Goal
+from qbet_cli.tasks import Kind, TaskOptions
 from qbet_cli.tasks.molecules import METRICS
 
 QM9_POSITIONS = 23  # the start and 22 tokens; hardware cost is stated before any data is read
 
 
-class Options(Spec):
+class Options(TaskOptions):
     column: str | None
     samples: int = Field(ge=1, le=MAX_SAMPLES)
     validation_share: float = Field(gt=0, le=0.5)
 
+    usage = "qbet sample"
+    measuring = ("samples",)
+
+    @property
+    def metrics(self) -> dict[str, str]:
+        return METRICS | {"val_loss": "Validation loss"}
+
+    @property
+    def goal(self) -> Goal:
+        return Goal("val_loss", lower_is_better=True)
+
+    @property
+    def headline(self) -> str:
+        return "f1"
+
+    @property
+    def downloads(self) -> bool:
+        return True
+
+    def input_size(self, path: str | None) -> InputSize:
+        return InputSize(tokens=QM9_POSITIONS)
+
 
 KIND = Kind(
     name="smiles",
-    architectures=("decoder",),
+    problem=Sequences,
     options=Options,
-    metrics=METRICS | {"val_loss": "Validation loss"},
-    headline="f1",
+    generates=True,
     figures="molecules.figures",
-    select="val_loss",
-    lower_is_better=True,
-    tokens=lambda options, depth: [(QM9_POSITIONS, QM9_POSITIONS)] * depth,
     figure_numbers={"heatmap": "Fig. 16", "top": "Table VII", "bottom": "Table VIII", "versus": "Table VII"},
 )

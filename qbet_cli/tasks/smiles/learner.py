@@ -1,7 +1,6 @@
-"""Next-token training of the decoder, and sampling from it."""
+"""Next-token training, and sampling."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numba
 import numpy as np
@@ -9,29 +8,30 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from qbet_cli.config.specs import Run
+from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.architectures import Decoder
-from qbet_cli.models.transformer import Cache, Drop
-from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.models.building import SequenceNetwork
+from qbet_cli.models.problems import Sequences
 from qbet_cli.store.files import Arrays
+from qbet_cli.store.records import Facts
 from qbet_cli.tasks.dataset import Dataset
-from qbet_cli.tasks.learner import Assessment, BaseLearner
+from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
 from qbet_cli.tasks.molecules.chemistry import Verdict, for_each, judge_string
 from qbet_cli.tasks.molecules.metrics import summarise
+from qbet_cli.tasks.smiles import Options
 
 _CHUNK = 1024
 
 
 @torch.no_grad()
-def draw_tokens(decoder: nn.Module, chances: Tensor) -> Tensor:
+def draw_tokens(network: nn.Module, chances: Tensor) -> Tensor:
     """Sample at temperature 1, by uniform numbers (members, batch, positions), until every row has ended."""
-    assert isinstance(decoder, Decoder)
-    caches: list[Cache] = [[] for _ in decoder.trunk.blocks]
+    assert isinstance(network, SequenceNetwork)
+    logits_after = network.token_by_token()
     tokens = torch.zeros_like(chances, dtype=torch.long)
     latest, going = tokens[..., :1], torch.ones_like(tokens[..., :1], dtype=torch.bool)
     for position in range(chances.shape[2]):
-        below = decoder(latest, first=position, caches=caches)[:, :, 0].softmax(-1).cumsum(-1)[..., :-1]
+        below = logits_after(latest)[:, :, 0].softmax(-1).cumsum(-1)[..., :-1]
         latest = (below < chances[..., position, None]).sum(-1, keepdim=True) * going
         tokens[..., position, None], going = latest, latest > 0
         if not going.any():
@@ -39,9 +39,7 @@ def draw_tokens(decoder: nn.Module, chances: Tensor) -> Tensor:
     return tokens
 
 
-def sample(
-    network: nn.Module, facts: dict[str, Any], seeds: Sequence[int], name: str, count: int
-) -> list[list[Verdict]]:
+def sample(network: nn.Module, facts: Facts, seeds: Sequence[int], name: str, count: int) -> list[list[Verdict]]:
     """`count` samples of each member, judged. One that never ends is invalid."""
     vocabulary, device = np.array(facts["vocabulary"], object), next(network.parameters()).device
     strings: list[list[str]] = [[] for _ in seeds]
@@ -58,30 +56,36 @@ def sample(
 class Learner(BaseLearner):
     assessed = "next_token_accuracy"
 
-    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
-        super().__init__(run, seeds, data, device)
+    def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
+        super().__init__(runs, data, device)
         self.epoch_steps = self.batches(len(self.data["train"]))
 
     @staticmethod
-    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
-        return Decoder(run.model, runner, len(facts["vocabulary"]), facts["positions"])
+    def problem(options: Options, facts: Facts) -> Sequences:
+        return Sequences(len(facts["vocabulary"]), facts["positions"])
 
-    def _predict(self, rows: Tensor, drop: Drop = None) -> tuple[Tensor, Tensor, Tensor]:
+    @staticmethod
+    def made_up(facts: Facts) -> Dataset:
+        tokens = 1 + made_up_numbers("tokens", (16, min(facts["positions"] - 1, 8)), len(facts["vocabulary"]) - 1)
+        rows = np.pad(tokens, ((0, 0), (1, 1)))
+        return Dataset({"train": rows, "val": rows}, facts)
+
+    def _predict(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits, their targets, and which of them count: a molecule's tokens and its end."""
         rows = rows[..., : int((rows > 0).sum(2).max()) + 2].long()
         counted = rows[..., :-1] > 0
         counted[..., 0] = True
-        return self.network(rows[..., :-1], drop), rows[..., 1:], counted
+        return self.network(rows[..., :-1]), rows[..., 1:], counted
 
-    def _loss(self, rows: Tensor, drop: Drop = None) -> tuple[Tensor, Tensor]:
+    def _loss(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Each member's summed loss, and its number of tokens."""
-        logits, targets, counted = self._predict(rows, drop)
+        logits, targets, counted = self._predict(rows)
         losses = cross_entropy(logits.flatten(0, 2), targets.flatten(), reduction="none").view(targets.shape)
         return (losses * counted).sum(2).sum(1), counted.sum((1, 2))
 
     def step(self, number: int) -> Tensor:
         rows = self.data["train"][self.batch(number, len(self.data["train"]))]
-        total, tokens = self._loss(rows, self.dropout(number))
+        total, tokens = self._loss(rows)
         return self.descend(total / tokens, number)
 
     @torch.no_grad()
@@ -90,7 +94,7 @@ class Learner(BaseLearner):
         return {"val_loss": (torch.stack(totals).double().sum(0) / torch.stack(tokens).sum(0)).cpu().numpy()}
 
     def finish(self) -> tuple[Arrays, Arrays]:
-        drawn = sample(self.network, self.dataset.facts, self.seeds, "final", self.run.options["samples"])
+        drawn = sample(self.network, self.dataset.facts, self.seeds, "final", self.options.samples)
         return summarise(drawn, self.dataset.kept["known"])
 
     def assess(self, examples: int) -> Assessment:

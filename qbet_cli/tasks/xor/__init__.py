@@ -1,11 +1,13 @@
-"""The XOR study: logistic regression, a perceptron and a variational circuit."""
+"""The XOR study: small classifiers of points in the plane."""
 
 from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from qbet_cli.config.specs import Seed, Spec
-from qbet_cli.tasks import Kind
+from qbet_cli.config.specs import Seed
+from qbet_cli.models.problems import InputSize, Plane
+from qbet_cli.store.rows import Goal
+from qbet_cli.tasks import Kind, TaskOptions
 
 _USES = {
     "A": (),
@@ -14,9 +16,15 @@ _USES = {
 }
 PLANE = (-0.5, 1.5)  # what decision surfaces and the evaluation grid cover, on both axes
 SLICE_ANGLES, SLICE_RADIUS = (1, 4), 1.5  # a loss slice moves the first layer's two RY angles
+METRICS = {
+    "train_accuracy": "Train accuracy (%)",
+    "test_accuracy": "Test accuracy (%)",
+    "test_loss": "Test cross-entropy",
+    "test_mse": "Test squared error",
+}
 
 
-class Options(Spec):
+class Options(TaskOptions):
     dataset: Literal["A", "B", "C"]
     sigma: float | None = Field(ge=0)
     per_cluster: int | None = Field(ge=1, le=100_000)
@@ -34,20 +42,27 @@ class Options(Spec):
             raise ValueError(f"{unset[0]}=null: data set {dataset} needs a value")
         return values | {key: None for key in cls.model_fields if key not in used} | {"dataset": dataset}
 
+    @property
+    def metrics(self) -> dict[str, str]:
+        return METRICS
+
+    @property
+    def goal(self) -> Goal:
+        """There is no validation set."""
+        return Goal("train_loss", lower_is_better=True)
+
+    @property
+    def headline(self) -> str:
+        return "test_accuracy"
+
+    def input_size(self, path: str | None) -> InputSize:
+        return InputSize(features=2)
+
 
 KIND = Kind(
     name="xor",
-    architectures=("logistic", "mlp", "vqc"),
+    problem=Plane,
     options=Options,
-    metrics={
-        "train_accuracy": "Train accuracy (%)",
-        "test_accuracy": "Test accuracy (%)",
-        "test_loss": "Test cross-entropy",
-        "test_mse": "Test squared error",
-    },
-    headline="test_accuracy",
-    select="train_loss",
-    lower_is_better=True,
     tiny=True,
     judged=False,
     figures="xor.figures",

@@ -1,20 +1,20 @@
 """Gradient descent on the cross-entropy of the XOR classifiers."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from qbet_cli.config.specs import Run
-from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.xor import Variational, classifier_for
-from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.config.identity import Run
+from qbet_cli.config.specs import Backend
+from qbet_cli.models.building import circuits_of
+from qbet_cli.models.problems import Plane
 from qbet_cli.store.files import Arrays
+from qbet_cli.store.records import Facts
 from qbet_cli.tasks.dataset import Dataset
-from qbet_cli.tasks.learner import Assessment, BaseLearner
-from qbet_cli.tasks.xor import SLICE_ANGLES, SLICE_RADIUS
+from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
+from qbet_cli.tasks.xor import SLICE_ANGLES, SLICE_RADIUS, Options
 from qbet_cli.tasks.xor.data import grid
 
 SURFACE_SIDE, EVALUATION_SIDE, SLICE_SIDE = 61, 25, 41
@@ -30,26 +30,31 @@ class Learner(BaseLearner):
     assessed = "accuracy"
     keeps_best = False  # There is no validation set.
 
-    def __init__(self, run: Run, seeds: Sequence[int], data: Dataset, device: torch.device) -> None:
-        super().__init__(run, seeds, data, device)
+    def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
+        super().__init__(runs, data, device)
         self.epoch_steps = self.batches(len(self.data["train_labels"]))
-        self.curve_every = max(1, run.recipe.epochs // 125)
+        self.curve_every = max(1, self.recipe.epochs // 125)
         self.splits = {
             split: (self.for_all(self.data[f"{split}_points"]).contiguous(), 2 * self.data[f"{split}_labels"] - 1)
             for split in ("train", "test")
         }
 
     @staticmethod
-    def build(run: Run, facts: dict[str, Any], runner: Runner) -> nn.Module:
-        return classifier_for(run.model, runner)
+    def problem(options: Options, facts: Facts) -> Plane:
+        return Plane()
+
+    @staticmethod
+    def made_up(facts: Facts) -> Dataset:
+        points = made_up_numbers("points", (16, 2), 100).astype(np.float32) / 100
+        labels = made_up_numbers("labels", (16,), 2).astype(np.float32)
+        arrays: Arrays = {"train_points": points, "train_labels": labels, "test_points": points, "test_labels": labels}
+        return Dataset(arrays, facts)
 
     def step(self, number: int) -> Tensor:
         points, signs = self.splits["train"]
         if self.epoch_steps > 1:
             rows = self.batch(number, len(signs))
             points, signs = points[0][rows], signs[rows]
-        if not self.runner.exact:
-            self.runner.reseed(Stream(self.seeds, number))
         return self.descend(cross_entropy(self.network(points), signs), number)
 
     @torch.no_grad()
@@ -62,7 +67,7 @@ class Learner(BaseLearner):
             measured[f"{split}_mse"] = (scores - signs).square().mean(1)
         return {name: value.cpu().numpy() for name, value in measured.items()}
 
-    def _loss_slice(self, angles: Tensor) -> np.ndarray:
+    def _loss_slice(self, name: str, angles: Tensor) -> np.ndarray:
         """The training loss as two angles move, and the others keep their trained values."""
         offsets = torch.linspace(-SLICE_RADIUS, SLICE_RADIUS, SLICE_SIDE, device=self.device)
         moved = angles.repeat(SLICE_SIDE**2, 1)
@@ -70,7 +75,7 @@ class Learner(BaseLearner):
         points, signs = self.splits["train"]
         losses = [
             cross_entropy(
-                torch.func.functional_call(self.network, {"angles": row}, points[:1].expand(len(row), -1, -1)), signs
+                torch.func.functional_call(self.network, {name: row}, points[:1].expand(len(row), -1, -1)), signs
             )
             for row in moved.split(SLICE_SIDE)
         ]
@@ -78,11 +83,13 @@ class Learner(BaseLearner):
 
     @torch.no_grad()
     def finish(self) -> tuple[Arrays, Arrays]:
-        self.runner.reseed(Stream(self.seeds, self.steps))
+        self.reseed(self.steps)
         surface = self.network(self.for_all(torch.from_numpy(grid(SURFACE_SIDE)).to(self.device)))
         arrays = {"surface": surface.view(-1, SURFACE_SIDE, SURFACE_SIDE).cpu().numpy()}
-        if isinstance(self.network, Variational) and self.run.backend.name == "native" and self.runner.exact:
-            arrays["loss_slice"] = np.stack([self._loss_slice(angles) for angles in self.network.angles])
+        if self.runs[0].backend == Backend():
+            for name in circuits_of(self.network):
+                members = self.network.get_parameter(name)
+                arrays["loss_slice"] = np.stack([self._loss_slice(name, angles) for angles in members])
         return {}, arrays
 
     def assess(self, examples: int) -> Assessment:

@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from qbet_cli.config.specs import Backend
 from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.exhibits import COLOURS, Exhibit, Stored, literal, panels
 from qbet_cli.tasks.xor import PLANE, SLICE_RADIUS
-from qbet_cli.tasks.xor.study import Study
+from qbet_cli.tasks.xor.comparison import Comparison
 
 _SCORE = "score 2p − 1"
 _MOST_MODELS, _MOST_EVALUATIONS = 12, 6
@@ -36,32 +35,30 @@ def _map(axes: Any, values: np.ndarray, title: str, **style: Any) -> Any:
     )
 
 
-def data_and_surfaces(study: Study) -> Iterator[Exhibit]:
-    central = [setting for dataset in "ABC" if (setting := study.central(dataset))]
+def data_and_surfaces(comparison: Comparison) -> Iterator[Exhibit]:
+    central = [setting for dataset in "ABC" if (setting := comparison.central(dataset))]
     figure, axes = panels(1, len(central), 3, 3.1)
     for panel, setting in zip(axes[0], central, strict=True):
-        _points(panel, study.stored.data(next(iter(study.done(setting).values()))[0]), 10)
-        panel.set(title=fill(study.title(setting), 28), xlabel="x1", ylabel="x2")
+        _points(panel, comparison.stored.data(next(iter(comparison.done(setting).values())).done[0]), 10)
+        panel.set(title=fill(comparison.title(setting), 28), xlabel="x1", ylabel="x2")
     yield Exhibit("data_sets", "The training points; orange is class 1 (Fig. 5).", figure)
 
-    noisier = [setting for sigma, setting in study.along(study.central("B"), "sigma") if sigma == 0.2]
+    noisier = [setting for sigma, setting in comparison.along(comparison.central("B"), "sigma") if sigma == 0.2]
     shown = [
         (setting, *model)
         for setting in dict.fromkeys(central + noisier)
-        for model in list(study.done(setting).items())[:_MOST_MODELS]
+        for model in list(comparison.done(setting).items())[:_MOST_MODELS]
     ]
     columns = min(len(shown), 4)
     figure, axes = panels(-(-len(shown) // columns), columns, 2.2 + 0.8 / columns, 2.45)
-    for panel, (setting, name, runs) in zip(axes.flat, shown, strict=False):
-        surface = study.stored.arrays(runs[0])["surface"]
+    for panel, (setting, name, seeds) in zip(axes.flat, shown, strict=False):
+        surface = comparison.stored.arrays(seeds.done[0])["surface"]
         image = _map(panel, surface, "")
-        panel.set_title(
-            f"{fill(literal(name), 32)}\n{study.title(setting).replace('per_cluster', 'n').replace('data set ', '')}",
-            fontsize=8,
-        )
+        data = comparison.title(setting).replace("per_cluster", "n").replace("data set ", "")
+        panel.set_title(f"{fill(literal(name), 32)}\n{data}", fontsize=8)
         if surface.min() < 0 < surface.max():
             panel.contour(surface, [0], extent=(*PLANE, *PLANE), colors="black", linestyles="dashed", linewidths=0.7)
-        _points(panel, study.stored.data(runs[0]), 3)
+        _points(panel, comparison.stored.data(seeds.done[0]), 3)
     for panel in axes.flat[len(shown) :]:
         panel.remove()
     figure.colorbar(image, ax=axes.flat[: len(shown)], label=_SCORE, shrink=0.8, aspect=40)
@@ -72,9 +69,10 @@ def data_and_surfaces(study: Study) -> Iterator[Exhibit]:
     )
 
 
-def loss_slices(study: Study) -> Iterator[Exhibit]:
-    arrays = {name: study.stored.arrays(runs[0]) for name, runs in study.done(study.main).items()}
-    if not (slices := {name: each["loss_slice"] for name, each in arrays.items() if "loss_slice" in each}):
+def loss_slices(comparison: Comparison) -> Iterator[Exhibit]:
+    arrays = {name: comparison.stored.arrays(seeds.done[0]) for name, seeds in comparison.done(comparison.main).items()}
+    slices = {name: each["loss_slice"] for name, each in arrays.items() if "loss_slice" in each}
+    if not slices:
         return
     figure, axes = panels(1, len(slices), 3.6, 3)
     top, extent = max(each.max() for each in slices.values()), (-SLICE_RADIUS, SLICE_RADIUS) * 2
@@ -87,22 +85,20 @@ def loss_slices(study: Study) -> Iterator[Exhibit]:
 
 def deviations(stored: Stored) -> Iterator[Exhibit]:
     for record in stored.evaluations[-_MOST_EVALUATIONS:]:
-        outputs, backend = stored.outputs(record), Backend(**record["backend"]).label
+        outputs, backend = stored.outputs(record), record.backend.label
         figure, (axes,) = panels(1, 5, 2.9, 2.7)
         _map(axes[0], outputs["exact"], "exact simulation")
         figure.colorbar(_map(axes[1], outputs["backend"], backend), label=_SCORE, shrink=0.8)
         gap = abs(outputs["backend"] - outputs["exact"])
         figure.colorbar(_map(axes[2], gap, "absolute difference", cmap="magma", vmin=0), shrink=0.8)
-        names = {"shots": "shot noise alone", "backend": record["backend"]["name"]}
+        names = {"shots": "shot noise alone", "backend": record.backend.name}
         for name, label, colour in (("exact", "exact", COLOURS[0]), ("backend", names["backend"], COLOURS[1])):
             axes[3].hist(outputs[name].ravel(), np.linspace(-1, 1, 26), histtype="step", color=colour, label=label)
         axes[3].set(xlabel=_SCORE, ylabel="grid points")
         axes[3].legend()
         names = {name: label for name, label in names.items() if name in outputs}
-        bars = axes[4].bar(
-            list(names.values()), [record["rows"][name]["mean_squared"] for name in names], color=COLOURS[2]
-        )
+        bars = axes[4].bar(list(names.values()), [record.rows[name].mean_squared for name in names], color=COLOURS[2])
         axes[4].bar_label(bars, fmt="%.2g")
         axes[4].set(ylabel="mean squared deviation", ymargin=0.15)
-        caption = f"{record['label']} ({record['model']}) on {backend}, over the 25 × 25 grid (Figs. 12, 13 and 16)."
-        yield Exhibit(f"deviation_{record['id']}", caption, figure)
+        caption = f"{record.label} ({record.model}) on {backend}, over the 25 × 25 grid (Figs. 12, 13 and 16)."
+        yield Exhibit(f"deviation_{record.id}", caption, figure)

@@ -1,0 +1,102 @@
+"""Which model to use, and whether its quantum part helps, in plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qbet_cli.report.groups import Design
+from qbet_cli.report.standings import Contrast, Standings
+
+_RELATIONS = {"ahead": "is ahead of", "behind": "is behind", "equivalent": "is equivalent to"}
+_ABLATIONS = {
+    "frozen": ("Trained angles", "its frozen form"),
+    "unentangled": ("Entanglement", "its unentangled form"),
+    "twin": ("The circuit", "its twin without one"),
+}
+
+
+def _title(standings: Standings, metric: str) -> str:
+    title = standings.options.metrics.get(metric, metric).removesuffix(" (%)")
+    return title[0].lower() + title[1:] if title[1:2].islower() else title
+
+
+def _score(standings: Standings, design: Design, metric: str) -> str:
+    mean, sd = design.seeds.mean(metric), design.seeds.sd(metric)
+    if mean is None:
+        return "unmeasured"
+    return f"{mean:.1f}" if sd is None else f"{mean:.1f} ± {sd:.1f}"
+
+
+def compared(first: str, second: str, contrast: Contrast, margin: float) -> str:
+    """Such as "the hybrid is ahead of the classical model: ...", without a full stop."""
+    gap = contrast.gap
+    if gap is None:
+        return f"there is no verdict on {first} against {second}: {contrast.why_not}"
+    _, low, high = gap.interval
+    figures = f"{gap.value:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+    outcome = gap.outcome(margin)
+    if outcome == "equivalent":
+        return f"{first} {_RELATIONS[outcome]} {second}, within ±{margin:g}: {figures}"
+    if outcome != "cannot tell":
+        return f"{first} {_RELATIONS[outcome]} {second}: {figures}"
+    needed = gap.examples_needed(margin)
+    if needed and gap.examples:
+        advice = f"About {needed:,} test examples would tell, where there are {gap.examples:,}"
+    else:
+        advice = "It would take more seeds, and more test examples" if gap.examples else "It would take more seeds"
+    return f"we cannot tell {first} from {second}: {figures}. {advice}"
+
+
+def _recommendation(standings: Standings) -> str:
+    best, options = standings.designs[0], standings.options
+    spec = best.seeds.best_run(options.goal).spec
+    seeds = f" over {len(best.seeds.done)} seeds" if len(best.seeds.done) > 1 else ""
+    among = f"the best of {len(standings.designs)} on validation" if len(standings.designs) > 1 else "the only one"
+    return (
+        f"Use {best.label} ({'hybrid' if best.seeds.hybrid else 'classical'}), {among}: "
+        f"{_title(standings, options.headline)} {_score(standings, best, options.headline)}{seeds}. "
+        f"To use it: {options.usage} model={spec.id}"
+    )
+
+
+def _hybrid_against_classical(standings: Standings, hybrid: Design, margin: float) -> Iterator[str]:
+    classical = standings.best(hybrid=False)
+    if classical is None:
+        yield "No classical model was trained on this data, so nothing shows that the quantum part helps."
+        return
+    contrast = standings.contrast(hybrid.seeds, classical.seeds)
+    first = f"the best hybrid ({hybrid.label}, {_score(standings, hybrid, contrast.metric)})"
+    second = f"the best classical model ({classical.label}, {_score(standings, classical, contrast.metric)})"
+    yield f"In {_title(standings, contrast.metric)}, {compared(first, second, contrast, margin)}."
+    ours, theirs = hybrid.seeds.spec, [each.spec for each in standings.configurations if not each.hybrid]
+    stepped = [spec for spec in theirs if spec.model.takes_steps]
+    if stepped and all(spec.recipe != ours.recipe for spec in stepped):
+        yield "No classical network was trained with that hybrid's recipe, so the comparison may not be fair."
+
+
+def _ablations(standings: Standings, hybrid: Design, margin: float) -> Iterator[str]:
+    for kind, ablated in standings.ablations_of(hybrid).items():
+        part, form = _ABLATIONS[kind]
+        contrast = standings.contrast(hybrid.seeds, ablated.seeds)
+        second = f"{form} ({_score(standings, ablated, contrast.metric)})"
+        yield f"{part}: {compared('the hybrid', second, contrast, margin)}."
+
+
+def _unpredicted_classes(standings: Standings, design: Design) -> Iterator[str]:
+    found = standings.predictions(design.seeds)
+    if found is None:
+        return
+    names, (predictions, labels) = design.seeds.done[0].result.facts["classes"], found
+    never = [names[each] for each in np.unique(labels) if not (predictions == each).any(1).all()]
+    if never:
+        yield f"On the test set, {design.label} has a seed that never predicts: {', '.join(never[:20])}."
+
+
+def answer(standings: Standings, margin: float) -> list[str]:
+    """The model to use comes first."""
+    lines, hybrid = [_recommendation(standings)], standings.best(hybrid=True)
+    lines += _unpredicted_classes(standings, standings.designs[0])
+    if hybrid:
+        lines += _hybrid_against_classical(standings, hybrid, margin)
+        lines += _ablations(standings, hybrid, margin)
+    return lines

@@ -1,0 +1,1 @@
+"""The application, and the Python API: settings in, typed results out. It tells a listener of its progress."""

@@ -1,0 +1,55 @@
+"""What the steps of one command share."""
+
+import copy
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from qbet_cli.config.plugins import forget_files
+from qbet_cli.store.results import Store
+from qbet_cli.study.listener import Listener
+from qbet_cli.study.request import Request
+from qbet_cli.training.data import forget_data
+
+if TYPE_CHECKING:
+    from qbet_cli.study.currency import Currency
+    from qbet_cli.study.launching import Launcher
+
+
+class Context:
+    """PyTorch loads only with `launch` or `currency`, so a mistake in the request is refused before that."""
+
+    def __init__(self, request: Request, listener: Listener) -> None:
+        forget_files()
+        forget_data()
+        self.request, self.listener = request, listener
+        self.settings = request.steering()
+        self.store = Store(self.settings.output_dir, self.settings.dry_run)
+
+    @cached_property
+    def launch(self) -> "Launcher":
+        from qbet_cli.study.launching import Launcher
+
+        return Launcher(self.request, self.settings, self.store, self.listener)
+
+    @cached_property
+    def currency(self) -> "Currency":
+        from qbet_cli.study.currency import Currency
+
+        return Currency(self.store, self.listener, self.settings.data)
+
+    def of_task(self, task: str) -> "Context":
+        """With that task's defaults, once it is known."""
+        context = copy.copy(self)
+        context.request = self.request.but(task=task)
+        context.settings = context.request.steering()
+        return context
+
+    def note_damage(self, consequence: str) -> None:
+        for text in self.store.damage.values():
+            self.listener.note(f"{text} {consequence}")
+        self.store.damage.clear()
+
+    def note_skipped(self) -> None:
+        for reason, count in self.request.skipped.items():
+            self.listener.note(f"Skipped {count:,} {reason}")
+        self.request.skipped.clear()

@@ -1,0 +1,130 @@
+"""Carrying out a command's runs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from qbet_cli.config.identity import Run
+from qbet_cli.store.records import Facts, RunPlan
+from qbet_cli.store.rows import StoredRun
+from qbet_cli.store.tables import refresh_csv
+from qbet_cli.study.context import Context
+from qbet_cli.study.listener import counted
+from qbet_cli.study.points import Point
+from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.training.data import load_data
+from qbet_cli.training.jobs import TrainJob, check_trainable, ensembles
+from qbet_cli.training.recording import keep_data
+
+
+class Wanted(NamedTuple):
+    run: Run
+    data_path: str | None
+    facts: Facts
+
+
+@dataclass(frozen=True)
+class FinishedTraining:
+    runs: list[StoredRun]  # those that the command asked for
+    csvs: dict[str, Path]  # by task
+    failures: dict[str, str]
+
+
+class Trainer:
+    def __init__(self, context: Context) -> None:
+        self.context, self.store, self.settings = context, context.store, context.settings
+        self.launch = context.launch
+        self.failures: dict[str, str] = {}
+        self.asked: dict[str, Run] = {}  # by id
+        self._described: set[str] = set()
+
+    def wanted(self, points: Sequence[Point]) -> list[Wanted]:
+        """Reads the data, since its contents are part of each run's id."""
+        for point in points:
+            check_trainable(point.runs("")[0])
+        wanted: dict[str, Wanted] = {}
+        firsts = set()
+        for point in sorted(points, key=lambda point: (point.options.model_dump_json(), point.settings.data or "")):
+            path = point.settings.data
+            data = load_data(point.settings.task.kind, point.options.stored(), path)
+            runs = point.runs(data.digest)
+            self.meet(runs[0], data)
+            wanted |= {run.job: Wanted(run, path, data.facts) for run in runs}
+            firsts.add(runs[0].job)
+        self.context.request.note_duplicates(len(points) - len(firsts))
+        self.context.note_skipped()
+        return self.current(list(wanted.values()))
+
+    def meet(self, run: Run, data: Dataset) -> None:
+        """Describe a data set, and store what its models need of it, once."""
+        if f"{run.task} {run.data}" in self._described:
+            return
+        self._described.add(f"{run.task} {run.data}")
+        if data.notes:
+            self.context.listener.note(f"{run.task}: " + "\n".join(data.notes))
+        if not self.settings.dry_run:
+            keep_data(self.store, run, data)
+
+    def current(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+        """Under the ids that the present code's results have."""
+        found = []
+        for task in dict.fromkeys(each.run.task for each in wanted):
+            own = [each for each in wanted if each.run.task == task]
+            runs = self.context.currency.current_runs(task, [each.run for each in own])
+            found += [each._replace(run=run) for each, run in zip(own, runs, strict=True)]
+        return found
+
+    def announce(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+        """Say what is stored, and return the rest."""
+        store, force = self.store, self.settings.force
+        self.asked |= {each.run.id: each.run for each in wanted}
+        left = [each for each in wanted if force or not store.finished(each.run)]
+        partial = 0 if force else sum(store.run(each.run).arrays("checkpoint") is not None for each in left)
+        self.context.note_damage("It will be recomputed.")
+        configurations = len({each.run.series for each in wanted})
+        self.context.listener.note(
+            f"{counted(len(wanted), 'run')} of {counted(configurations, 'configuration')}: "
+            f"{len(wanted) - len(left):,} stored, {partial:,} to resume, {len(left) - partial:,} new."
+        )
+        return left
+
+    def _plan(self, wanted: Wanted, pilot: bool) -> None:
+        folder = self.store.run(wanted.run)
+        planned = folder.record("plan", RunPlan)
+        if planned is None or (planned.pilot and not pilot):
+            folder.save("plan", RunPlan(spec=wanted.run, data_path=wanted.data_path, pilot=pilot, facts=wanted.facts))
+        self.context.currency.begin_run(wanted.run, wanted.facts)
+
+    def execute(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> None:
+        store, jobs = self.store, list[TrainJob]()
+        for each in wanted:
+            self._plan(each, pilot=pause_at is not None)
+        for path in dict.fromkeys(each.data_path for each in wanted):
+            groups = ensembles([each.run for each in wanted if each.data_path == path], self.launch.on_gpu)
+            jobs += [TrainJob(runs, path, pause_at, self.settings.force, self.settings.tensorboard) for runs in groups]
+        self.launch(jobs, f"Pilots to {pause_at:.1%} of the schedule" if pause_at else "Training")
+        for job in jobs:
+            for run in job.runs:
+                cause = store.run(run).failure()
+                if cause or not job.is_stored(store, run):
+                    self.failures[f"{run.id} ({run.label}, seed {run.seed})"] = cause or "its worker ended early"
+        store.damage.clear()  # What is still damaged is found again.
+
+    def train(self, points: Sequence[Point]) -> list[Run]:
+        wanted = self.wanted(points)
+        left = self.announce(wanted)
+        if not self.settings.dry_run:
+            self.execute(left)
+        return [each.run for each in wanted]
+
+    def conclude(self) -> FinishedTraining:
+        """Nothing, in a dry run."""
+        runs = [] if self.settings.dry_run else list(self.asked.values())
+        tasks = dict.fromkeys(run.task for run in runs)
+        for task in tasks:
+            refresh_csv(self.store, task)
+        stored = [self.store.stored_run(self.store.run(run)) for run in runs]
+        self.context.note_damage("It is left out until its command runs again.")
+        csvs = {task: self.store.root / task / "train.csv" for task in tasks}
+        return FinishedTraining([run for run in stored if run], csvs, self.failures)
