@@ -14,6 +14,7 @@ defaults:
 width: null
 depth: null
 ffn_ratio: 4
+norm: post        # of a transformer: layer norm after each residual sum, or pre
 reps: 2
 qubits: null      # of a feature map or your own encoding; null: ceil(log2(width))
 activation: null  # of the XOR perceptron

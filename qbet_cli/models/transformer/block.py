@@ -11,7 +11,10 @@ from qbet_cli.quantum.backends.base import Runner
 
 
 class Block(Drawn):
-    """H = LN(X + attention(X)), then LN(H + FFN(H)). One head, and no output projection."""
+    """H = LN(X + attention(X)), then LN(H + FFN(H)). One head, and no output projection.
+
+    With norm=pre it is H = X + attention(LN(X)), then H + FFN(LN(H)).
+    """
 
     def __init__(self, model: Transformer, runner: Runner, dropout: Dropout) -> None:
         super().__init__()
@@ -21,9 +24,13 @@ class Block(Drawn):
         self.norm1 = LayerNorm(model.width)
         self.norm2 = LayerNorm(model.width)
         self.dropout = dropout
+        self.norm_first = model.norm == "pre"
 
     def forward(self, x: Tokens, view: View) -> Tokens:
         """`view.queries(x)` is x itself, unless a shortcut is taken."""
+        if self.norm_first:
+            h = view.queries(x) + self.attend(self.norm1(x), view)
+            return h + self.feed_forward(self.norm2(h))
         h = self.norm1(view.queries(x), plus=self.attend(x, view))
         return self.norm2(h, plus=self.feed_forward(h))
 

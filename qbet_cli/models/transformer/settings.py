@@ -14,6 +14,7 @@ class Transformer(Model):
     width: Width
     depth: Depth
     ffn_ratio: int = Field(ge=1, le=16)
+    norm: Literal["post", "pre"] = "post"
     qsam: str | None = None  # only a name: the fields below define the attention
     module: Part | None = None  # a user's own attention
     scores: Scores | None = None
@@ -27,9 +28,9 @@ class Transformer(Model):
     init: Part | None = None
 
     size = ("width", "depth", "ffn_ratio")
-    block: ClassVar[tuple[str, ...]] = size  # the settings that hold whatever the attention is
+    block: ClassVar[tuple[str, ...]] = (*size, "norm")  # the settings that hold whatever the attention is
     reads = (*block, "qsam", "encoding", "measurement", "ansatz", "init", "reps", "qubits")
-    in_label = ("qsam", "module", "encoding", "measurement", "ansatz", "reps", "init")
+    in_label = ("norm", "qsam", "module", "encoding", "measurement", "ansatz", "reps", "init")
 
     # What the architectures on this trunk differ in:
     has_class_token: ClassVar[bool] = False
@@ -54,15 +55,17 @@ class Transformer(Model):
 
     @property
     def name(self) -> str:
-        if not self.has_circuit:
-            return str(self.qsam)
-        parts, words = self.circuits, [str(self.qsam)]
+        words = [str(self.qsam), *(self._circuit_words() if self.has_circuit else [])]
+        return " ".join([*words, "norm=pre"] if self.norm == "pre" else words)
+
+    def _circuit_words(self) -> list[str]:
+        parts, words = self.circuits, []
         if parts.encoding.name != usual_encodings().get(self.qsam, "amplitude"):
             words.append(parts.encoding.name)
         words.append(parts.measurement)
         if parts.ansatz.name != "yz_circular":
             words.append(parts.ansatz.name)
-        return " ".join([*words, f"r{parts.reps}", parts.init.name])
+        return [*words, f"r{parts.reps}", parts.init.name]
 
     @property
     def family(self) -> str:

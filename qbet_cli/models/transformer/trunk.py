@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from qbet_cli.kernels.simd import LANES
 from qbet_cli.kernels.tiles import Tokens, has_kernels
 from qbet_cli.models import ops
-from qbet_cli.models.layers import Dropout
+from qbet_cli.models.layers import Dropout, LayerNorm
 from qbet_cli.models.transformer.block import Block
 from qbet_cli.models.transformer.settings import Transformer
 from qbet_cli.models.transformer.view import ALL, Memory, View
@@ -35,6 +35,7 @@ class Trunk(Drawn):
         self.class_token = self.declare("class_token", Normal(0.02), 1, model.width) if model.has_class_token else None
         dropout = Dropout()
         self.blocks = nn.ModuleList(Block(model, runner, dropout) for _ in range(model.depth))
+        self.norm = LayerNorm(model.width) if model.norm == "pre" else None  # Those blocks end without one.
 
     def lanes(self, batch: int) -> int:
         """How many lanes a batch should be folded into."""
@@ -69,4 +70,4 @@ class Trunk(Drawn):
                 memory=memories[i] if memories else None,
             )
             x = block(x, view)
-        return x
+        return x if self.norm is None else self.norm(x)
