@@ -78,6 +78,15 @@ def test_patches():
     assert torch.equal(ops.patches(images, places, 16), ops.patches(images.float(), places, 16))
 
 
+def test_flipping_is_a_mirror_image():
+    torch.manual_seed(0)
+    images, rows = torch.randint(256, (9, 3, 4, 5), dtype=torch.uint8), torch.randint(9, (2, 6))
+    flipped = torch.rand(2, 6) < 0.5
+    found = ops.take_images(images, rows, flipped)
+    assert torch.equal(found, ops.take_images(images.float(), rows, flipped).byte())
+    assert torch.equal(found[flipped], images[rows[flipped]].flip(-1))
+
+
 def test_the_ops_that_keep_strides_are_plain_pytorch():
     x = fold(torch.randn(2, 20, 5, 3, generator=torch.Generator().manual_seed(0)), 16)
     numbers = x[..., :1].abs().long()

@@ -1,4 +1,4 @@
-"""Kernels that pick numbers into tiles. They have no gradient."""
+"""Kernels that pick numbers, mostly into tiles. They have no gradient."""
 
 import numpy as np
 from numba import prange
@@ -6,6 +6,20 @@ from numba import prange
 from qbet_cli.kernels.jit import parallel
 from qbet_cli.kernels.simd import LANES, if_less, load, scalar, store
 from qbet_cli.kernels.tiles import Flat
+
+
+@parallel
+def images(source: np.ndarray, rows: np.ndarray, flipped: np.ndarray, width: int, out: np.ndarray) -> None:
+    """out[i] is source[rows[i]], with each line of `width` pixels reversed if flipped[i]."""
+    for i in prange(len(rows)):
+        image, to = source[rows[i]], out[i]
+        if flipped[i]:
+            for start in range(0, len(image), width):
+                for j in range(width):
+                    to[np.uint64(start + j)] = scalar(image, start + width - 1 - j)
+        else:
+            for j in range(len(image)):
+                to[j] = image[j]
 
 
 @parallel

@@ -75,7 +75,8 @@ def flat(x: Tensor) -> Flat:
 
 def flat_tiles(x: Tokens) -> Flat:
     """The numbers of `x` tile by tile: a view if its lanes lie side by side."""
-    return lanes_last(x.detach()).contiguous().numpy().reshape(-1)
+    tiles = x.detach().numpy().transpose(0, 1, 3, 4, 2)
+    return tiles.reshape(-1) if tiles.flags.c_contiguous else flat(lanes_last(x))
 
 
 def expect(name: str, x: Tensor, *shape: int) -> None:

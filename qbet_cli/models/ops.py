@@ -68,6 +68,16 @@ def attend(q: Tokens, k: Tokens, v: Tokens, scores: str, first: int | None) -> T
     return logits.softmax(-1) @ v
 
 
+def take_images(images: Tensor, rows: Tensor, flipped: Tensor) -> Tensor:
+    """images[rows], each mirrored where `flipped`."""
+    if not (images.is_cpu and images.dtype == torch.uint8):
+        return torch.where(flipped[..., None, None, None], images[rows].flip(-1), images[rows])
+    out = images.new_empty(*rows.shape, *images.shape[1:])
+    source, target = flat(images).reshape(len(images), -1), flat(out).reshape(rows.numel(), -1)
+    gather.images(source, flat(rows), flat(flipped), images.shape[-1], target)
+    return out
+
+
 def patches(images: Tensor, places: Tensor, lanes: int) -> Tokens:
     """Cut images (members, batch, pixels) into tokens, whose pixels are at `places` (tokens, width)."""
     members, batch, pixels = images.shape

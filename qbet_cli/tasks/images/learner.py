@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from qbet_cli.config.identity import Run
+from qbet_cli.models import ops
 from qbet_cli.models.problems import Images
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
@@ -44,11 +45,8 @@ class Learner(BaseLearner):
 
     def step(self, number: int) -> Tensor:
         rows = self.batch(number, len(self.data["train_labels"]))
-        images = self.data["train_images"].index_select(0, rows.flatten())
-        if self.options.flip:
-            flipped = (self.uniform("flip", number, rows.shape[1]) < 0.5).flatten().nonzero()[:, 0]
-            images.index_copy_(0, flipped, images.index_select(0, flipped).flip(-1))
-        logits = self.network(images.unflatten(0, rows.shape))
+        flipped = self.uniform("flip", number, rows.shape[1]) < (0.5 if self.options.flip else 0)
+        logits = self.network(ops.take_images(self.data["train_images"], rows, flipped))
         return self.descend(_losses(logits, self.data["train_labels"][rows]).mean(1), number)
 
     @torch.no_grad()
