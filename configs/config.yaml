@@ -42,6 +42,7 @@ weight_decay: 0.0
 warmup: 50        # steps
 schedule: cosine
 dropout: 0.0
+gain: true        # of a transformer: a learned factor on each attention's output
 seeds: 3
 tensorboard: false
 

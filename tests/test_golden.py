@@ -21,6 +21,8 @@ GOLDEN = Path(__file__).absolute().with_name("golden.json")
 CASES = ["qsam=classical", "qsam=v3 init=normal", "qsam=canonical init=xavier_fan flip=true dropout=0.1"]
 CASES += ["task=qm9_smiles qsam=v4", "task=qm9_graph"]
 CASES += ["task=xor", "task=xor architecture=mlp", "task=xor architecture=logistic", "task=xor shots=100"]
+CASES += ["qsam=v1 gain=true"]
+DIGITS = "patches=16 epochs=30 lr=1.5e-3 batch_size=128"
 
 
 def logits(overrides):
@@ -28,7 +30,8 @@ def logits(overrides):
 
 
 def measure(overrides):
-    found = point(overrides)
+    recipe = "" if "task=" in overrides else DIGITS
+    found = point(f"{overrides} {recipe}" if "task=xor" in overrides else f"gain=false {overrides} {recipe}")
     data = load_data(
         found.settings.task.kind, found.options.stored(), write_molecules() if "qm9" in overrides else None
     )

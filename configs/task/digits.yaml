@@ -2,11 +2,14 @@
 # scikit-learn's bundled 8 x 8 digits. Needs no download.
 task: {name: digits, kind: images}
 source: digits
-patches: 16
+patches: 4
 flip: false
 validation_share: 0.1
 test_share: 0.2
-epochs: 30
+
+epochs: 15
+lr: 3e-3
+batch_size: 32
 
 space:
   qsam: [classical, canonical, v1, v2, v3, v4]

@@ -44,6 +44,12 @@ def add_norm(x: Tokens, y: Tokens, gain: Tensor, bias: Tensor) -> Tokens:
     return torch.addcmul(per_member(bias, unit), unit, per_member(gain, unit))
 
 
+def scale(x: Tokens, factor: Tensor) -> Tokens:
+    """x times each member's factor, (members, 1)."""
+    # One for each feature: PyTorch sums a single number's gradient in an order that depends on the threads.
+    return x * per_member(factor.expand(-1, x.shape[-1]), x)
+
+
 def visible(queries: int, keys: int, first: int, device: torch.device) -> Tensor:
     """Which keys each query may see: those up to `first` plus its own place."""
     return torch.ones(queries, keys, dtype=torch.bool, device=device).tril(first)

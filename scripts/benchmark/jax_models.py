@@ -9,6 +9,7 @@ from jax_circuits import Array, encode, measure
 
 from qbet_cli.config.model import Model
 from qbet_cli.models.building import bit_strings
+from qbet_cli.models.transformer.block import GAIN_SPEED
 from qbet_cli.models.transformer.circuits import attention_circuits
 from qbet_cli.models.transformer.trunk import sinusoids
 from qbet_cli.models.vqc.network import circuit_of as vqc_circuit
@@ -66,7 +67,8 @@ class Transformer:
                 q, k, v = self._project(w, block, x, rows, unitaries)
             scores = q @ k.mT / q.shape[-1] ** 0.5 if self.model.scores == "dot" else -((q - k.mT) ** 2)
             scores = jnp.where(np.tri(len(x[0]), dtype=bool), scores, -jnp.inf) if causal else scores
-            h = _norm(w, f"{block}.norm1", x[:, rows] + jax.nn.softmax(scores) @ v)
+            gain = jnp.exp(GAIN_SPEED * w[f"{block}.log_gain"]) if f"{block}.log_gain" in w else 1
+            h = _norm(w, f"{block}.norm1", x[:, rows] + gain * (jax.nn.softmax(scores) @ v))
             flat = h.reshape(-1, h.shape[-1])
             up = linear(w, f"{block}.up", flat)
             fed = linear(w, f"{block}.down", up * (0.5 + 0.5 * jax.lax.erf(up * 0.5**0.5)))

@@ -36,7 +36,7 @@ def _weights(module: torch.nn.Module, members: Any = slice(None)) -> Weights:
 
 def screening(point: Point, contender: str, device: torch.device) -> Work:
     """A trial draws its weights: uniform numbers only, from JAX's fastest generator here."""
-    probe, count = probe_for(point.model, point.probe, Native()), TRIALS[point.model.architecture]
+    probe, count = probe_for(point.model.untrained(), point.probe, Native()), TRIALS[point.model.architecture]
     initialise(probe, Stream(0))
     shared, logits = _weights(probe), jax.jit(jax.vmap(Transformer(point.model, _library(contender)).probe))
     drawn = [name for name in shared if "norm" not in name]

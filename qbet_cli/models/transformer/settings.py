@@ -15,6 +15,7 @@ class Transformer(Model):
     depth: Depth
     ffn_ratio: int = Field(ge=1, le=16)
     norm: Literal["post", "pre"] = "post"
+    gain: bool = False  # a learned factor on the attention's output, which starts at 1
     qsam: str | None = None  # only a name: the fields below define the attention
     module: Part | None = None  # a user's own attention
     scores: Scores | None = None
@@ -28,8 +29,9 @@ class Transformer(Model):
     init: Part | None = None
 
     size = ("width", "depth", "ffn_ratio")
-    block: ClassVar[tuple[str, ...]] = (*size, "norm")  # the settings that hold whatever the attention is
+    block: ClassVar[tuple[str, ...]] = (*size, "norm", "gain")  # the settings that hold whatever the attention is
     reads = (*block, "qsam", "encoding", "measurement", "ansatz", "init", "reps", "qubits")
+    training_only = ("gain",)
     in_label = ("norm", "qsam", "module", "encoding", "measurement", "ansatz", "reps", "init")
 
     # What the architectures on this trunk differ in:
