@@ -4,6 +4,8 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from qbet_cli.errors import QbetError
 from qbet_cli.tasks.table import spelling
@@ -23,8 +25,9 @@ def mean_missing(cells: pd.Series) -> np.ndarray:
 
 def stripped(cells: pd.Series) -> pd.Series:
     """As text without padding, in which an empty cell is missing."""
-    text = cells.astype(TEXT).str.strip()
-    return text.mask((text == "").to_numpy(bool, na_value=False))
+    text = pc.utf8_trim_whitespace(pa.array(cells.astype(TEXT).array))
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    return pd.Series(pd.arrays.ArrowStringArray(text), index=cells.index)
 
 
 def kind_of(cells: pd.Series) -> Kind | None:

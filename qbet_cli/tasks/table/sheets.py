@@ -148,7 +148,7 @@ def _title_notes(above: list[list[str]], path: Path) -> tuple[str, ...]:
 
 def _data_rows(grid: pd.DataFrame, names: list[str], start: int, path: Path) -> pd.DataFrame:
     """Without blank rows, numbered from `start`, and under the header's names."""
-    blank = grid.index
+    blank = grid.index if len(names) > 1 else grid.index[:0]  # In a lone column, an empty cell is a missing value.
     for column in grid.columns:
         blank = blank[(grid.loc[blank, column].str.strip() == "").to_numpy(bool)]
         if blank.empty:

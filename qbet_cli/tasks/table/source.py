@@ -1,5 +1,6 @@
 """What every file form gives: named columns, and rows in chunks."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -50,7 +51,8 @@ class Source:
 
 
 def tidy(name: object) -> str:
-    return " ".join(str(name).split())
+    """Without padding, and with one way to write a space or an accent."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).split())
 
 
 def column_names(header: Sequence[object], file: str) -> list[str]:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks.table.source import TEXT
+from qbet_cli.tasks.table.source import TEXT, tidy
 
 _GROUPING = " '’\u00a0\u202f"
 _NUMBER = {
@@ -33,7 +33,7 @@ class Habits:
     day_first: bool | None = None
 
     def learn_decimal(self, rows: pd.DataFrame) -> None:
-        top = rows.head(200).select_dtypes(exclude="number")
+        top = rows.head(max(10, 4000 // rows.shape[1])).select_dtypes(exclude="number")
         cells = _bare(pd.Series(top.to_numpy(object).ravel()).dropna().astype(TEXT).str.strip())
         point, comma = _matches(cells, _NUMBER["."]), _matches(cells, _NUMBER[","])
         only_point, only_comma = (point & ~comma).sum(), (comma & ~point).sum()
@@ -43,7 +43,7 @@ class Habits:
 
 def category(value: object) -> str:
     """One spelling for 1, 1.0 and "1", and one for True and TRUE."""
-    text = str(value).strip()
+    text = tidy(value)
     if text.lower() in ("true", "false"):
         return text.capitalize()
     if _SCIENTIFIC.fullmatch(text):
@@ -115,8 +115,9 @@ def _learn_day_first(cells: pd.Series, habits: Habits, where: str) -> None:
 
 
 def _bare(cells: pd.Series) -> pd.Series:
-    """Without a currency or per cent sign, and with 1 and 0 for true and false."""
+    """Without a currency or per cent sign, with -5 for (5) and 5-, and with 1 and 0 for true and false."""
     bare = cells.str.lower().str.replace("[ \u00a0]?[$€£¥%] ?", "", regex=True).str.replace("−", "-")
+    bare = bare.str.replace(r"^\(([\d.,]+)\)$", r"-\1", regex=True).str.replace(r"^([\d.,]+)-$", r"-\1", regex=True)
     return bare.replace({"true": "1", "false": "0"})
 
 

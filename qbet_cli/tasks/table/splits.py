@@ -83,7 +83,7 @@ def read_splits(
     counts = np.bincount(np.concatenate([labels, test.labels]))
     sizes = ", ".join(f"{name} ({count:,})" for name, count in zip(classes, counts, strict=True))
     notes = [
-        f"{len(labels):,} training rows ({method}) and {len(test.labels):,} test rows, of {rows.shape[1]:,} columns. "
+        f"{len(labels):,} training rows ({method}) and {len(test.labels):,} test rows. "
         f"Classes of {data.target}: {sizes}."
     ]
     notes += data.notes + class_notes(classes, train.labels, folds)
