@@ -16,7 +16,9 @@ depth: null
 ffn_ratio: 4
 norm: post        # of a transformer: layer norm after each residual sum, or pre
 reps: 2
-qubits: null      # of a feature map or your own encoding; null: ceil(log2(width))
+qubits: null      # null: what suits the width, or the data
+front: null       # of the variational classifier: fixed, scaled, dense or pca
+reupload: null    # whether that encodes its input again before each layer
 activation: null  # of the XOR perceptron
 init_std: null    # of the classical XOR models
 shots: null       # null: exact, except on a device, which takes 1024
@@ -52,6 +54,7 @@ bottom_k: 0
 controls: null    # null: 4, or none with select=halving
 from: null
 rank_by: auc
+baselines: []     # architectures that top_k trains too, beside its picks' own baselines
 select: rank
 pilot_budget: 0.12  # what halving's rounds may spend, as a share of training everything
 ablate: null
@@ -78,4 +81,5 @@ dry_run: false
 # What -m sweeps. An override replaces one axis.
 space: {}
 screen_space: {}  # axes that only `qbet screen` sweeps, or sweeps otherwise
+grids: []         # an architecture's own spaces, each swept in turn
 multirun: false   # true: sweep even without -m

@@ -10,10 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from qiskit.quantum_info import Pauli, Statevector
 
-from qbet_cli.config.specs import Backend
+from qbet_cli.config.specs import Backend, InputSize
 from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.building import circuit_uses
 from qbet_cli.models.transformer.circuits import attention_circuits
-from qbet_cli.models.vqc.network import circuit_of as vqc_circuit
 from qbet_cli.quantum import angle, cnot, cz, feature, h, rx, ry, rz
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.quantum.backends.qiskit_circuits import to_qiskit
@@ -171,7 +171,7 @@ def test_shot_noise_has_the_right_mean_and_covariance(backend):
 
 
 def test_a_members_shots_do_not_depend_on_the_others():
-    circuit, runner = vqc_circuit(point("task=xor").model), runner_for(Backend(shots=20))
+    circuit, runner = circuit_uses(point("task=xor").model, InputSize())[0].circuit, runner_for(Backend(shots=20))
     x, angles = inputs_for(circuit, 30)
     runner.reseed(Stream([4, 5]))
     both = runner.run_rows((circuit,), x, [angles])[0]
@@ -180,7 +180,7 @@ def test_a_members_shots_do_not_depend_on_the_others():
 
 
 def test_parameter_shift_gives_the_exact_gradient():
-    circuit = vqc_circuit(point("task=xor").model)
+    circuit = circuit_uses(point("task=xor").model, InputSize())[0].circuit
     x, angles = inputs_for(circuit)
     angles.requires_grad_()
     found = [torch.autograd.grad(run(name, circuit, x, angles).square().sum(), angles)[0] for name in ("aer", "native")]

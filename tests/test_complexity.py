@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from qbet_cli import lz_complexity
 from qbet_cli.complexity.lz76 import pack
 from qbet_cli.complexity.scores import TOP, score, ties
-from qbet_cli.models.building import bit_strings
+from qbet_cli.models.probes import bit_strings
 
 
 def phrases(text):

@@ -15,7 +15,7 @@ from helpers import point, write_molecules
 from qbet_cli.config.specs import NUMERICS
 from qbet_cli.screening.trials import Prober
 from qbet_cli.tasks.learner import learner_class
-from qbet_cli.training.data import load_data
+from qbet_cli.tasks.loading import load_data
 
 GOLDEN = Path(__file__).absolute().with_name("golden.json")
 CASES = ["qsam=classical", "qsam=v3 init=normal", "qsam=canonical init=xavier_fan flip=true dropout=0.1"]

@@ -9,7 +9,7 @@ from helpers import point, table
 from scipy import stats
 
 from qbet_cli import load_results
-from qbet_cli.models.problems import InputSize
+from qbet_cli.config.specs import InputSize
 from qbet_cli.screening import circuit_scores, racing
 from qbet_cli.screening.trials import Prober
 

@@ -9,8 +9,8 @@ from helpers import point, table, write_molecules
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from qbet_cli import load_model
+from qbet_cli.tasks.loading import load_data
 from qbet_cli.training import jobs
-from qbet_cli.training.data import load_data
 from qbet_cli.training.halving import schedule
 from qbet_cli.training.progress import Progress
 

@@ -1,12 +1,15 @@
 # @package _global_
-# data=FOLDER, which holds a folder of images for each class, or train/ and test/ that each do.
+# data=FOLDER, which holds a folder of images for each class, or train/ and test/ that each do; or a .zip or an .npz.
 task: {name: image_folder, kind: images}
 source: folder
 image_size: 32
 patches: 16
 flip: false
+metric: accuracy    # what choices are made on: accuracy, balanced_accuracy or roc_auc
+class_weight: null  # or balanced
 validation_share: 0.1
 test_share: 0.2
+baselines: [logistic_regression, cnn]
 
 space:
   qsam: [classical, canonical, v1, v2, v3, v4]

@@ -25,7 +25,7 @@ complete -o default -F _qbet qbet
 def script() -> str:
     files = [built_in_folder() / "config.yaml", *options_of("task").values()]
     keys = {key for path in files for key in re.findall(r"^(\w+):", path.read_text("utf-8-sig"), re.MULTILINE)}
-    settings = sorted((keys | {*GROUPS, "manifest", "hydra/launcher"}) - {"defaults", "space", "screen_space"})
+    settings = sorted((keys | {*GROUPS, "manifest", "hydra/launcher"}) - {"defaults", "space", "screen_space", "grids"})
     choices = [f"{group}={name}" for group in GROUPS for name in options_of(group) if re.fullmatch(r"[\w.-]+", name)]
     choices += [f"hydra/launcher={name}" for name in ("joblib", "submitit_local", "submitit_slurm")]
     words = {

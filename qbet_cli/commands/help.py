@@ -32,10 +32,12 @@ COMMANDS = {
         f"""  top_k=K|all        the best of the last complete sweep, the classical baseline, and controls
   bottom_k=0         controls=4              from=NAME (another sweep)      rank_by=auc
   select=halving     choose the top_k by brief training instead (pilot_budget=0.12)
-  ablate=all|frozen|unentangled   retrain the winner without part of its circuit
+  baselines=A,B      architectures to train beside them (default: the task's)
+  ablate=all|frozen|unentangled|twin   retrain the winner without part of its circuit
 {_DESIGN}
   seeds=3            epochs=, lr=, batch_size=   (defaults depend on the task)
-  data=PATH          your copy of the data   tensorboard=true
+  data=PATH          your data               target=COLUMN  drop=A,B   (of a table)
+  metric=accuracy|balanced_accuracy|roc_auc  class_weight=balanced     tensorboard=true
 {_COMMON}""",
         ("qbet train top_k=10", "qbet train top_k=3 lr=1e-3,3e-3 -m", "qbet train task=xor -m"),
     ),
@@ -54,6 +56,11 @@ COMMANDS = {
   confirm=true       agree to the cost of backend=ibm without being asked
   repeat=N           measure afresh          dry_run=true   state the cost, then stop""",
         ("qbet evaluate task=xor backend=ibm_fake", "qbet evaluate task=digits shots=1024"),
+    ),
+    "predict": (
+        "Label new data with a trained classifier: a row for each input, with each class's probability.",
+        f"  data=PATH          in any form that train takes, without labels\n  out=FILE.csv\n{_MODEL}",
+        ("qbet predict data=new.csv out=labels.csv", "qbet predict task=image_folder data=photos"),
     ),
     "sample": (
         "Write new molecules from a trained generator: valid, distinct and not in its training set.",

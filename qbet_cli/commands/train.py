@@ -31,6 +31,10 @@ def _show(task: str, runs: list[StoredRun]) -> None:
         rows.append(cells + [_mean_and_sd(seeds, metric) for metric in metrics])
     say(f"\n{task}: mean ± sd over the seeds that finished")
     show_table(["config", "configuration", *settings, "seeds", *metrics], rows)
+    for seeds in configurations:
+        missed = dict.fromkeys(name for run in seeds.done for name in run.result.never_predicted)
+        if missed:
+            say(f"{labels[seeds.spec.id]} never predicts, in at least one seed: {', '.join(list(missed)[:20])}")
 
 
 def run(request: Request) -> int:

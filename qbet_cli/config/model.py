@@ -9,10 +9,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from qbet_cli.config.specs import Part, Probe, Spec, Values, checked, digest
+from qbet_cli.config.specs import InputSize, Part, Probe, Spec, Values, checked, digest
 from qbet_cli.errors import QbetError
 
-Ablation = Literal["frozen", "unentangled"]
+Ablation = Literal["frozen", "unentangled", "twin"]
 
 
 class Model(Spec):
@@ -26,7 +26,6 @@ class Model(Spec):
     in_label: ClassVar[tuple[str, ...]] = ()  # the columns that `name` always gives away
     size: ClassVar[tuple[str, ...]] = ()  # the fields on which models must agree to share a section of the report
     takes_steps: ClassVar[bool] = True  # whether it is trained by gradient descent, and so has a recipe
-    seeded: ClassVar[bool] = True  # whether another seed gives another result
     training_only: ClassVar[tuple[str, ...]] = ()  # fields that change nothing before training, and so no `config`
 
     @classmethod
@@ -35,8 +34,8 @@ class Model(Spec):
         return "function" not in entry and entry["name"] == cls.__module__.rpartition(".")[2]
 
     @classmethod
-    def from_values(cls, values: Values) -> Self:
-        """The model that composed settings describe."""
+    def from_values(cls, values: Values, size: InputSize) -> Self:
+        """The model that composed settings describe, for samples of this size."""
         own = {name: values[name] for name in cls.reads}
         return checked(cls, own | {"architecture": values["architecture"]["name"]})
 
@@ -65,6 +64,15 @@ class Model(Spec):
         return False
 
     @property
+    def seeded(self) -> bool:
+        """Whether another seed gives another result."""
+        return True
+
+    def caveat(self, examples: int) -> str | None:
+        """What the user should know of training it on this many examples."""
+        return None
+
+    @property
     def ablations(self) -> tuple[Ablation, ...]:
         return ()
 
@@ -72,7 +80,7 @@ class Model(Spec):
         """The classical models of its own kind that it should be set against."""
         return []
 
-    def fitted_probe(self, probe: Probe) -> Probe:
+    def fitted_probe(self, probe: Probe, size: InputSize) -> Probe:
         """The probe without the settings that do not apply, so that equal probes are equal."""
         return probe.but(readout=None, input=None)
 

@@ -18,6 +18,19 @@ _loaded: dict[tuple[Path, str], ModuleType] = {}
 _neighbours: set[str] = set()  # modules of the user's folder that those files imported
 
 
+class FunctionName(str):
+    """Stands for a function that was handed over, where a setting would name a file."""
+
+
+def hand_over(function: Callable[..., Any], name: str | None = None) -> FunctionName:
+    """Its name becomes part of its results' ids. An edit to it is noticed like one to a file."""
+    name = name or getattr(function, "__name__", None)
+    if name is None:
+        raise QbetError(f"{function!r} has no name to store its results under. Wrap it in a `def`.")
+    HANDED_OVER[name] = function
+    return FunctionName(name)
+
+
 def source_of(file: str) -> Path:
     """Code runs only from the user's config folder, whatever a stored result or a manifest names."""
     folder = user_folder()

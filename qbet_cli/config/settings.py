@@ -47,9 +47,10 @@ class Settings(Spec):
     controls: int | None = Field(ge=0)
     sweep: str | None = Field(alias="from")
     rank_by: str
+    baselines: list[str]
     select: Literal["rank", "halving"]
     pilot_budget: float = Field(gt=0, lt=1)
-    ablate: bool | Literal["all", "frozen", "unentangled"] | None
+    ablate: bool | Literal["all", "frozen", "unentangled", "twin"] | None
     margin: float = Field(gt=0)
     model: str | None
     examples: int | None = Field(ge=1, le=100_000)

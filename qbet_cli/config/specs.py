@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from typing import Annotated, Any, Literal, Self, TypeVar
+import math
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -90,6 +91,7 @@ class Probe(Spec):
     readout: Literal["class", "last", "mean", "flatten"] | None = None
     input: Literal["tokens", "single"] | None = None
     values: tuple[float, float]
+    shape: tuple[int, ...] | None = None  # of the input that the bits are spread over, if it is no vector
 
 
 class Backend(Spec):
@@ -114,3 +116,14 @@ class Recipe(Spec):
     warmup: int = Field(ge=0)
     schedule: Literal["cosine", "constant"]
     dropout: float = Field(ge=0, lt=1)
+
+
+class InputSize(NamedTuple):
+    """How large one sample is. It sets what a sample costs on hardware, and which designs suit it."""
+
+    tokens: int = 1
+    shape: tuple[int, ...] = (1,)
+
+    @property
+    def features(self) -> int:
+        return math.prod(self.shape)

@@ -1,20 +1,19 @@
 """From a model's settings to its network, its probe and its costs."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from qbet_cli.config.model import Model
-from qbet_cli.config.specs import Probe
+from qbet_cli.config.specs import InputSize, Probe
+from qbet_cli.errors import QbetError
 from qbet_cli.models.adapter import UserModule
 from qbet_cli.models.inits import Init
 from qbet_cli.models.layers import WithCircuits
-from qbet_cli.models.problems import InputSize, Plane, Problem
+from qbet_cli.models.problems import Problem
 from qbet_cli.models.weights import Drawn, count_parameters
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit
@@ -35,7 +34,7 @@ class Builder:
     """An architecture's `network.py` holds one of these as `BUILDER`. Each function takes its model first."""
 
     network: Callable[[Any, Any, Runner], nn.Module]  # given one of the problems that it solves
-    probe: Callable[[Any, Probe, Runner], nn.Module]  # its forward() gives logits (members, 2^n)
+    probe: Callable[[Any, Probe, Runner], nn.Module] | None  # its forward() gives logits (members, 2^n)
     circuits: Callable[[Any, InputSize], list[CircuitUse]] = _no_circuits
 
 
@@ -49,49 +48,14 @@ def network_for(model: Model, problem: Problem, runner: Runner) -> nn.Module:
 
 
 def probe_for(model: Model, probe: Probe, runner: Runner) -> nn.Module:
-    return _builder(model).probe(model, probe, runner).eval()
+    build = _builder(model).probe
+    if build is None:
+        raise QbetError(f"architecture={model.choice} is a baseline with no probe, so it cannot be screened. Train it.")
+    return build(model, probe, runner).eval()
 
 
 def circuit_uses(model: Model, size: InputSize) -> list[CircuitUse]:
     return _builder(model).circuits(model, size) if model.has_circuit else []
-
-
-def bit_strings(n_bits: int) -> Tensor:
-    """All 2^n strings in ascending order, first bit most significant."""
-    return torch.arange(2**n_bits)[:, None] >> torch.arange(n_bits - 1, -1, -1) & 1
-
-
-class SequenceNetwork(nn.Module, ABC):
-    """A network for `Sequences`."""
-
-    @abstractmethod
-    def token_by_token(self) -> Callable[[Tensor], Tensor]:
-        """A function that takes a sequence's tokens one call after another, and gives each one's logits."""
-
-
-class GraphNetwork(nn.Module):
-    """A network for `Graphs`."""
-
-    noise_shape: tuple[int, int]
-
-
-class VectorProbe(nn.Module):
-    """The probe of a network that takes a vector, and gives one number."""
-
-    inputs: Tensor
-
-    def __init__(self, classifier: nn.Module, probe: Probe) -> None:
-        super().__init__()
-        self.register_buffer("inputs", torch.tensor(probe.values)[bit_strings(probe.n_bits)], persistent=False)
-        self.classifier = classifier
-
-    def forward(self) -> Tensor:
-        members = next(each.members for each in self.modules() if isinstance(each, Drawn))
-        return self.classifier(self.inputs.expand(members, -1, -1)).reshape(members, -1)
-
-
-def plane_probe(model: Model, probe: Probe, runner: Runner) -> VectorProbe:
-    return VectorProbe(network_for(model, Plane(), runner), probe)
 
 
 def is_hybrid(network: nn.Module) -> bool:

@@ -4,12 +4,14 @@ Each takes and gives activations (members, ..., tokens, width).
 """
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
+from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.kernels.tiles import Tokens
 from qbet_cli.models import ops
 from qbet_cli.models.inits import Init, Role
+from qbet_cli.models.problems import Classification, Images
 from qbet_cli.models.weights import Constant, Drawn, Normal, Uniform
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit
@@ -83,3 +85,23 @@ class WithCircuits(Drawn):
     def declare_angles(self, name: str, circuit: Circuit, init: Init, role: Role) -> nn.Parameter:
         self.circuits[name] = circuit
         return self.declare(name, init.prior(circuit, role), circuit.angles)
+
+
+class Standardise(nn.Module):
+    """(x - mean) / std for each channel of raw pixels. Features are standardised already."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, problem: Classification) -> None:
+        super().__init__()
+        self.shape, self.needed = problem.shape, isinstance(problem, Images)
+        mean, std = (problem.mean, problem.std) if isinstance(problem, Images) else ((0.0,), (1.0,))
+        self.register_buffer("mean", torch.tensor(mean)[:, None, None], persistent=False)
+        self.register_buffer("std", torch.tensor(std)[:, None, None], persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Of shape (members, batch, ...)."""
+        if x.shape[2:] != self.shape:
+            raise QbetError(f"This model takes samples of shape {self.shape}, not {tuple(x.shape[2:])}.")
+        return (x.to(self.mean.dtype) - self.mean) / self.std if self.needed else x

@@ -4,7 +4,6 @@ A network's input and output both start with the axes (members, batch).
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -16,6 +15,18 @@ class Images:
     mean: tuple[float, ...]  # of each channel, over the training images
     std: tuple[float, ...]
     patches: int
+
+
+@dataclass(frozen=True)
+class Features:
+    """Standardised numbers to a logit for each class."""
+
+    width: int
+    classes: int
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.width,)
 
 
 @dataclass(frozen=True)
@@ -42,11 +53,5 @@ class Plane:
     """Points (2) to the score 2 p(y = 1) - 1."""
 
 
-Problem = Images | Sequences | Graphs | Plane
-
-
-class InputSize(NamedTuple):
-    """How large one sample is, which sets what it costs on hardware."""
-
-    tokens: int = 1
-    features: int = 1
+Classification = Images | Features
+Problem = Images | Features | Sequences | Graphs | Plane

@@ -52,13 +52,17 @@ def _real_amplitudes(qubits: int, reps: int) -> Layers:
     return _alternating(qubits, reps, (ry,), [cnot(wire, wire + 1) for wire in reversed(range(qubits - 1))])
 
 
-def _strongly_entangling(qubits: int, reps: int) -> Layers:
-    """Layer l is RZ, RY and RZ, then CNOT(i, i + r) with r = 1 + l mod (q - 1), as in PennyLane's template."""
+def _strongly_entangling(qubits: int, reps: int, ring: bool = True) -> Layers:
+    """Layer l is RZ, RY and RZ, then CNOT(i, i + r) with r = 1 + l mod (q - 1), as in PennyLane's template.
+
+    Without the `ring`, the CNOTs that would wrap around are left out.
+    """
     index = count()
     repeated = []
     for layer in range(reps):
         reach = 1 + layer % max(qubits - 1, 1)
-        repeated.append(_on_each_wire(qubits, (rz, ry, rz), index) + _ring(qubits, reach))
+        entanglers = _ring(qubits, reach) if ring else _ring(qubits, reach)[: qubits - reach]
+        repeated.append(_on_each_wire(qubits, (rz, ry, rz), index) + entanglers)
     return Layers(repeated, [])
 
 

@@ -101,6 +101,10 @@ def elementary(gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
     return tuple(out)
 
 
+def without_entanglers(gates: tuple[Gate, ...]) -> tuple[Gate, ...]:
+    return tuple(gate for gate in gates if len(gate.wires) == 1)
+
+
 def cnot_permutation(qubits: int, control: int, target: int) -> np.ndarray:
     """For each basis state, the one whose amplitude a CNOT moves there."""
     index = np.arange(2**qubits)

@@ -1,8 +1,8 @@
 """Which model to use, and whether its quantum part helps, in plain sentences."""
 
+import shlex
 from collections.abc import Iterator
-
-import numpy as np
+from pathlib import Path
 
 from qbet_cli.report.groups import Design
 from qbet_cli.report.standings import Contrast, Standings
@@ -51,11 +51,13 @@ def _recommendation(standings: Standings) -> str:
     best, options = standings.designs[0], standings.options
     spec = best.seeds.best_run(options.goal).spec
     seeds = f" over {len(best.seeds.done)} seeds" if len(best.seeds.done) > 1 else ""
+    root = standings.store.root
+    folder = "" if root == Path("outputs").absolute() else f" output_dir={shlex.quote(str(root))}"
     among = f"the best of {len(standings.designs)} on validation" if len(standings.designs) > 1 else "the only one"
     return (
         f"Use {best.label} ({'hybrid' if best.seeds.hybrid else 'classical'}), {among}: "
         f"{_title(standings, options.headline)} {_score(standings, best, options.headline)}{seeds}. "
-        f"To use it: {options.usage} model={spec.id}"
+        f"To use it: {options.usage} model={spec.id}{folder}"
     )
 
 
@@ -82,20 +84,16 @@ def _ablations(standings: Standings, hybrid: Design, margin: float) -> Iterator[
         yield f"{part}: {compared('the hybrid', second, contrast, margin)}."
 
 
-def _unpredicted_classes(standings: Standings, design: Design) -> Iterator[str]:
-    found = standings.predictions(design.seeds)
-    if found is None:
-        return
-    names, (predictions, labels) = design.seeds.done[0].result.facts["classes"], found
-    never = [names[each] for each in np.unique(labels) if not (predictions == each).any(1).all()]
-    if never:
-        yield f"On the test set, {design.label} has a seed that never predicts: {', '.join(never[:20])}."
+def _unpredicted_classes(design: Design) -> Iterator[str]:
+    missed = list(dict.fromkeys(name for run in design.seeds.done for name in run.result.never_predicted))
+    if missed:
+        yield f"On the test set, at least one of its seeds never predicts: {', '.join(missed[:20])}."
 
 
 def answer(standings: Standings, margin: float) -> list[str]:
     """The model to use comes first."""
     lines, hybrid = [_recommendation(standings)], standings.best(hybrid=True)
-    lines += _unpredicted_classes(standings, standings.designs[0])
+    lines += _unpredicted_classes(standings.designs[0])
     if hybrid:
         lines += _hybrid_against_classical(standings, hybrid, margin)
         lines += _ablations(standings, hybrid, margin)

@@ -175,7 +175,8 @@ class TaskResults:
         def key(seeds: Seeds) -> tuple[Any, ...]:
             return self._size(seeds.spec), seeds.spec.but(seed=0).setting
 
-        groups = sorted(grouped(self.configurations, lambda seeds: seeds.spec, key), key=lambda group: -len(group))
+        stepped = [seeds for seeds in self.configurations if seeds.spec.model.takes_steps]
+        groups = sorted(grouped(stepped, lambda seeds: seeds.spec, key), key=lambda group: -len(group))
         specs = [[seeds.spec for seeds in group] for group in groups]
         names = [
             name for first, *_ in specs for name in (*first.model.size, *first.model.training_only, *first.options)
@@ -183,7 +184,8 @@ class TaskResults:
         names += [*specs[0][0].recipe.fields(), "data_id", "numerics", *BACKEND] if specs else []
         differing = [name for name in names if len({described(each, [name]) for each in specs} - {""}) > 1]
         shown = dict.fromkeys(("epochs", "lr", "batch_size", "width", "depth", "samples", *differing))
-        return [self._training_group(group, described(own, shown)) for group, own in zip(groups, specs, strict=True)]
+        found = [self._training_group(group, described(own, shown)) for group, own in zip(groups, specs, strict=True)]
+        return [group for group in found if not _only_of_another_architecture(group, found)]
 
     def _training_group(self, configurations: list[Seeds], settings: str) -> TrainingGroup:
         """With the screening that covers most of its configurations, or else that it was picked from."""
@@ -204,6 +206,13 @@ class TaskResults:
             selected = {pick.config for each in by_pilots for pick in each.picks}
             selected -= {pick.config for each in picks if each not in by_pilots for pick in each.picks}
         return TrainingGroup(self.kind, configurations, settings, screening, halving, selected)
+
+
+def _only_of_another_architecture(group: TrainingGroup, groups: list[TrainingGroup]) -> bool:
+    """Such a baseline has no score to judge. It stands in the answer, beside all other models."""
+    unscreened = group.screening is None and not any(seeds.hybrid or seeds.failures for seeds in group.configurations)
+    architecture = group.configurations[0].spec.model.architecture
+    return unscreened and architecture != groups[0].configurations[0].spec.model.architecture
 
 
 def _tops_up(larger: list[ScreenRow], rows: list[ScreenRow]) -> bool:

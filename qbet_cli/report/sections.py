@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 
 from qbet_cli.config.labels import labels_of
-from qbet_cli.report import figures, tables
+from qbet_cli.report import figures, side_by_side, tables
 from qbet_cli.report.answer import answer
 from qbet_cli.report.groups import ScreeningGroup, TaskResults, TrainingGroup
 from qbet_cli.report.standings import Standings, standings_of
@@ -39,7 +39,10 @@ def _answer(results: TaskResults, standings: Standings, name: str, margin: float
     path = best.runs[0].record.data_path
     settings = described([best.spec], ("data_id", *standings.options.measuring))
     settings = f"data={path} {settings}" if path else settings
-    return Section(name, f"{results.task}: which model", settings, answer(standings, margin))
+    exhibits = list(side_by_side.exhibits(standings))
+    if results.kind.predicts:
+        exhibits += _own_exhibits(results, [design.seeds for design in standings.designs])
+    return Section(name, f"{results.task}: which model", settings, answer(standings, margin), exhibits=exhibits)
 
 
 def _training(results: TaskResults, group: TrainingGroup, name: str, rank_by: str, top_k: int) -> Section:
@@ -47,7 +50,8 @@ def _training(results: TaskResults, group: TrainingGroup, name: str, rank_by: st
     exhibits = [*figures.scatter(group, rank_by), *figures.heatmap(group), *tables.predictors(group, rank_by, top_k)]
     exhibits += [*tables.trained(group, top_k), *tables.axes(models, means(group.designs, headline), headline)]
     exhibits += figures.learning(group, results.store)
-    exhibits += _own_exhibits(results, [design.seeds for design in group.designs])
+    if not results.kind.predicts:
+        exhibits += _own_exhibits(results, [design.seeds for design in group.designs])
     notes = [f"Scores are from the screening with {group.screening.settings}."] if group.screening else []
     return Section(name, f"{results.task}: training", group.settings, verdict(group, rank_by, top_k), notes, exhibits)
 

@@ -11,7 +11,7 @@ from qbet_cli.report.difference import Gap, between_predictions, between_seeds
 from qbet_cli.report.groups import Design
 from qbet_cli.store.results import Store
 from qbet_cli.store.rows import Seeds, best_first
-from qbet_cli.tasks import TaskOptions, options_of_run
+from qbet_cli.tasks import TaskOptions, measured_on, options_of_run
 
 
 class Contrast(NamedTuple):
@@ -86,7 +86,5 @@ def standings_of(store: Store, configurations: list[Seeds]) -> list[Standings]:
     """One for each data set and way of measuring, the one that was trained on last first."""
     groups: dict[tuple[object, ...], list[Seeds]] = {}
     for seeds in sorted(configurations, key=lambda each: -max(run.record.written for run in each.runs)):
-        options = options_of_run(seeds.spec)
-        key = (seeds.spec.data, *(getattr(options, name) for name in options.measuring))
-        groups.setdefault(key, []).append(seeds)
+        groups.setdefault(measured_on(seeds.spec), []).append(seeds)
     return [each for each in (Standings(store, group) for group in groups.values()) if each.designs]

@@ -7,10 +7,10 @@ import torch
 from scipy.special import rel_entr
 
 from qbet_cli.config.model import Model
+from qbet_cli.config.specs import InputSize
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.building import CircuitUse, circuit_uses
 from qbet_cli.models.inits import Role
-from qbet_cli.models.problems import InputSize
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.quantum.measurements import pauli_strings
 from qbet_cli.quantum.plain import evolve

@@ -14,8 +14,8 @@ from qbet_cli.complexity.scores import Scores, score
 from qbet_cli.config.limits import MAX_BITS, MAX_TRIALS, check_trials
 from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.building import bit_strings
 from qbet_cli.models.instances import Factory, input_for, restoring_globals, seed_globals
+from qbet_cli.models.probes import bit_strings
 
 Sampler = Callable[[tuple[int, ...]], Tensor | np.ndarray]
 Init = Sampler | Mapping[str, Sampler]

@@ -13,10 +13,9 @@ from qbet_cli.complexity.lz76 import complexities
 from qbet_cli.complexity.scores import expressivity, score, ties
 from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Screening
-from qbet_cli.config.specs import Backend, digest
+from qbet_cli.config.specs import Backend, InputSize, digest
 from qbet_cli.errors import QbetError
 from qbet_cli.models.building import attention_parameters, hardware_cost, is_hybrid
-from qbet_cli.models.problems import InputSize
 from qbet_cli.models.weights import count_parameters
 from qbet_cli.quantum.backends import check_installed
 from qbet_cli.screening import racing
@@ -66,7 +65,9 @@ class Sweep:
 
     def __post_init__(self) -> None:
         self.task = self.specs[0].task
-        self.id = digest([sorted(spec.id for spec in self.specs), self.trials, self.race, self.name])
+        named = [sorted(spec.id for spec in self.specs), self.trials, self.race, self.name]
+        data = [self.data_path, *(getattr(self.options, name) for name in self.options.inherited)]
+        self.id = digest([*named, data] if any(data) else named)
         for name in {spec.backend.name for spec in self.specs}:
             if name == "ibm":
                 raise QbetError(

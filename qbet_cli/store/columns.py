@@ -41,9 +41,10 @@ def columns(spec: Identity) -> Columns:
     row |= {"seed": spec.seed, "numerics": spec.numerics}
     if isinstance(spec, Screening):
         row = {name: value for name, value in row.items() if name not in spec.model.training_only}
-        row |= zip(PROBE, spec.probe.fields().values(), strict=True)
+        row |= zip(PROBE, spec.probe.fields().values(), strict=False)
     if isinstance(spec, Run):
-        row |= spec.recipe.fields() | spec.options | {"data_id": spec.data}
+        row |= spec.recipe.fields() if spec.model.takes_steps else dict.fromkeys(spec.recipe.fields())
+        row |= spec.options | {"data_id": spec.data}
     return {name: cell(value) for name, value in row.items()}
 
 
@@ -54,7 +55,7 @@ def screen_columns(row: ScreenRow) -> Columns:
 
 def train_columns(run: StoredRun) -> Columns:
     row = columns(run.spec) | {"hybrid": run.hybrid, "status": "outdated" if run.outdated else run.status}
-    measured = dict.fromkeys(("parameters", "attention_params", "seconds", "device"))
+    measured = dict.fromkeys(("parameters", "attention_params", "seconds", "device", "tuned"))
     if run.status == "done":
         measured = run.result.metrics | {name: getattr(run.result, name) for name in measured}
     return row | measured | {"cause": run.outdated or run.cause}
@@ -64,7 +65,8 @@ def matches(row: Columns, filters: Filters) -> bool:
     """A filter on a column that the row lacks passes it, unless it asks for a kind of design."""
     for name, values in filters.items():
         applies = name in row or name.partition(".")[0] in design_settings()
-        if applies and row.get(name) not in [cell(value) for value in values]:
+        is_preset = name == "architecture" and row.get("preset") in values
+        if applies and not is_preset and row.get(name) not in [cell(value) for value in values]:
             return False
     return True
 

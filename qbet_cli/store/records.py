@@ -121,6 +121,8 @@ class RunResult(Record):
     seconds: float
     device: str
     metrics: Metrics
+    tuned: str | None = None  # what a model that tunes itself settled on
+    never_predicted: list[str] = []  # classes of the test set
 
 
 class Picked(Entry):

@@ -62,6 +62,7 @@ class Goal(NamedTuple):
 
     metric: str
     lower_is_better: bool = False
+    tie_break: str | None = None  # a loss, which decides between equal values
 
     def merit(self, value: Any) -> Any:
         """A value of the metric, turned so that higher is better."""
@@ -110,7 +111,7 @@ class Seeds:
         return stdev(values) if len(values) > 1 else None
 
     def best_run(self, goal: Goal) -> StoredRun:
-        return max(self.done, key=lambda run: goal.merit(run.result.metrics[goal.metric]))
+        return best_first([Seeds([run]) for run in self.done], goal)[0].runs[0]
 
 
 def by_configuration(runs: Iterable[StoredRun]) -> list[Seeds]:
@@ -125,4 +126,9 @@ def by_configuration(runs: Iterable[StoredRun]) -> list[Seeds]:
 def best_first(configurations: Iterable[Seeds], goal: Goal) -> list[Seeds]:
     """Those with a finished seed, by their mean. One with a failed seed comes after all that have none."""
     finished = [each for each in configurations if each.mean(goal.metric) is not None]
-    return sorted(finished, key=lambda each: (each.failures > 0, -goal.merit(each.mean(goal.metric))))
+
+    def order(seeds: Seeds) -> tuple[bool, float, float]:
+        loss = seeds.mean(goal.tie_break) if goal.tie_break else None
+        return seeds.failures > 0, -round(goal.merit(seeds.mean(goal.metric)), 9), loss or 0.0
+
+    return sorted(finished, key=order)

@@ -39,10 +39,10 @@ def train_lines(runs: Sequence[StoredRun]) -> list[Columns]:
 
 
 def _as_text(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula. A negative number is none."""
+    """A spreadsheet would run text that starts like a formula. A signed number is none."""
     if not (isinstance(value, str) and value.startswith(tuple("=+-@\t\r"))):
         return value
-    return value if value[0] == "-" and value[1:].replace(".", "", 1).isdigit() else f"'{value}"
+    return value if value[0] in "+-" and value[1:].replace(".", "", 1).isdigit() else f"'{value}"
 
 
 def as_csv(table: pd.DataFrame, header: bool = True) -> str:

@@ -1,9 +1,11 @@
 """The Python API: each command as a method, with the command line's settings, store and launchers."""
 
+import os
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,9 +14,10 @@ from qbet_cli.config.folders import using_folder
 from qbet_cli.errors import QbetWarning
 from qbet_cli.store.rows import by_rank
 from qbet_cli.store.tables import Results, frame, load_results, screen_lines, train_lines
-from qbet_cli.study import evaluating, exporting, reporting, sampling, screening, status, training
+from qbet_cli.study import evaluating, exporting, predicting, reporting, sampling, screening, status, training
 from qbet_cli.study.arguments import request_of
 from qbet_cli.study.context import Context
+from qbet_cli.study.inputs import as_file
 from qbet_cli.study.listener import Listener, NotebookListener
 from qbet_cli.study.request import Request
 
@@ -35,6 +38,7 @@ class Study:
 
     Settings are the command line's, as keywords. A list sweeps, with `multirun=True` for `-m`. Write `from_` for
     `from`, `launcher` for `hydra/launcher`, and `probe={"readout": "mean"}` for `probe.readout=mean`.
+    `data=` also takes a DataFrame or (inputs, labels). `architecture=` also takes a function, with `options={...}`.
     """
 
     def __init__(
@@ -55,9 +59,16 @@ class Study:
         return f"Study({str(self.output_dir)!r}{settings})"
 
     @contextmanager
-    def _request(self, given: Mapping[str, Any]) -> Iterator[Request]:
+    def _request(self, given: Mapping[str, Any], inputs: Path | None = None) -> Iterator[Request]:
+        """Data in memory becomes a file in `inputs`, or else in the output folder."""
+        standing, own = self.settings | {"output_dir": self.output_dir}, dict(given)
+        holder = own if "data" in own else standing
+        if not isinstance(holder.get("data"), str | os.PathLike | None):
+            holder["data"] = as_file(holder["data"], inputs or self.output_dir / "inputs")
+        if holder is own:
+            standing.pop("data", None)
         with using_folder(self.config_dir):
-            yield request_of(self.settings | {"output_dir": self.output_dir}, given)
+            yield request_of(standing, own)
 
     def screen(self, **settings: Any) -> pd.DataFrame:
         """Score designs at random initialisation. Returns their rows of screen.csv, best AUC first."""
@@ -95,6 +106,20 @@ class Study:
         with self._request(settings) as request:
             finished = evaluating.evaluate(Context(request, self.listener))
         return frame(evaluation_rows([each.record for each in finished]))
+
+    def predict(self, data: Any, **settings: Any) -> pd.DataFrame:
+        """Label a path, a DataFrame or an array. `attrs["model"]` is the model's id. With `out=`, write it too."""
+        with TemporaryDirectory() as scratch, self._request(settings | {"data": data}, Path(scratch)) as request:
+            context = Context(request, self.listener)
+            result, path = predicting.predictor(context)
+            predicting.check_out(context, path)
+            if context.settings.dry_run:
+                return pd.DataFrame()
+            table = pd.concat(predicting.labelled(context, result, path), ignore_index=True)
+        if context.settings.out:
+            predicting.write(context.settings.out, iter([table]))
+        table.attrs["model"] = result.spec.id
+        return table
 
     def sample(self, **settings: Any) -> list[str]:
         """Write new molecules from a trained generator, and return them as SMILES."""

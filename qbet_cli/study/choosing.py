@@ -10,7 +10,7 @@ from qbet_cli.store.columns import Filters, columns, matches, typed
 from qbet_cli.store.rows import StoredRun, best_first, by_configuration
 from qbet_cli.study.context import Context
 from qbet_cli.study.filtering import column_filters, on_data
-from qbet_cli.tasks import kind_of, options_of_run
+from qbet_cli.tasks import kind_of, measured_on, options_of_run
 
 _SHORTEST_ID = 4
 
@@ -24,6 +24,7 @@ class Sort(NamedTuple):
 
 ANY = Sort("model", lambda run: True)
 HYBRID = Sort("hybrid", lambda run: run.spec.model.has_circuit)  # on a backend of qbet's
+CLASSIFIER = Sort("classifier", lambda run: kind_of(run.spec.kind).predicts)
 GENERATOR = Sort("molecule generator", lambda run: kind_of(run.spec.kind).generates)
 
 
@@ -32,7 +33,7 @@ def described_run(run: StoredRun) -> str:
     return f"{spec.id} ({spec.task}, {spec.label}, seed {spec.seed}, {metric} {run.result.metrics[metric]:.4g})"
 
 
-def _with_id(runs: Sequence[StoredRun], start: str) -> list[StoredRun]:
+def with_id(runs: Sequence[StoredRun], start: str) -> list[StoredRun]:
     def fits(spec: Run) -> bool:
         return any(key.startswith(start) for key in (spec.id, spec.model.id, spec.model.stored_id))
 
@@ -50,7 +51,7 @@ def _candidates(context: Context, own: Collection[str]) -> tuple[list[StoredRun]
     filters = dict(column_filters(request, not_filters, (columns(run.spec) for run in runs), "trained model"))
     runs = [run for run in runs if filters.keys() <= columns(run.spec).keys() and matches(columns(run.spec), filters)]
     if context.settings.model:
-        runs = _with_id(runs, context.settings.model)
+        runs = with_id(runs, context.settings.model)
     if context.settings.data and "data" not in own:
         runs, filters["data"] = on_data(runs, context.settings.data), [context.settings.data]
     return runs, ({"task": [task]} if task else {}) | filters
@@ -76,7 +77,7 @@ def best_run(runs: Sequence[StoredRun]) -> StoredRun | None:
         return None
     last = max(done, key=lambda run: run.record.written).spec
     goal = options_of_run(last).goal
-    comparable = [run for run in runs if (run.spec.task, run.spec.data) == (last.task, last.data)]
+    comparable = [run for run in runs if measured_on(run.spec) == measured_on(last)]
     return best_first(by_configuration(comparable), goal)[0].best_run(goal)
 
 

@@ -8,7 +8,7 @@ from qbet_cli.config.plugins import forget_files
 from qbet_cli.store.results import Store
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
-from qbet_cli.training.data import forget_data
+from qbet_cli.tasks.loading import forget_data
 
 if TYPE_CHECKING:
     from qbet_cli.study.currency import Currency
@@ -37,10 +37,10 @@ class Context:
 
         return Currency(self.store, self.listener, self.settings.data)
 
-    def of_task(self, task: str) -> "Context":
-        """With that task's defaults, once it is known."""
+    def under(self, request: Request) -> "Context":
+        """The same command, once more is known of it, such as its task."""
         context = copy.copy(self)
-        context.request = self.request.but(task=task)
+        context.request = request
         context.settings = context.request.steering()
         return context
 

@@ -1,10 +1,12 @@
 """`export` and `load_model`: taking a trained model away."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from qbet_cli.config.plugins import hand_over
 from qbet_cli.errors import QbetError
-from qbet_cli.study.choosing import ANY, Sort, chosen_run, described_run
+from qbet_cli.study.choosing import ANY, Sort, chosen_run, described_run, with_id
 from qbet_cli.study.context import Context
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
@@ -43,9 +45,20 @@ def loaded(context: Context) -> "nn.Module":
 
     run = chosen_run(context, ANY)
     network = restored(run.result, context.store.run(run.spec).needed_arrays("weights"))
-    return LoadedModel(network, run.result.facts).eval()
+    return LoadedModel(network, run.result).eval()
 
 
-def load_model(id: str, output_dir: str | Path = "outputs") -> "nn.Module":
-    """A trained model, by an id from train.csv, as a plain module on the CPU in eval mode."""
-    return loaded(Context(Request({"model": [id], "output_dir": [str(output_dir)]}), Listener()))
+def load_model(id: str, output_dir: str | Path = "outputs", factory: Callable[..., Any] | None = None) -> "nn.Module":
+    """A trained model, by an id from train.csv, as a plain module on the CPU in eval mode.
+
+    A model that was given as a Python function needs that function again, as `factory`.
+    """
+    # As a dry run, so that a wrong factory leaves no mark on the run.
+    context = Context(Request({"model": [id], "output_dir": [str(output_dir)], "dry_run": [True]}), Listener())
+    if factory:
+        stored = [run for task in context.store.tasks() for run in context.store.runs(task)]
+        for run in with_id(stored, id):
+            for part in run.spec.model.parts.values():
+                if part.in_memory:
+                    hand_over(factory, part.function)
+    return loaded(context)

@@ -8,7 +8,7 @@ from qbet_cli.errors import QbetError
 from qbet_cli.store.columns import Columns, Filters
 from qbet_cli.store.rows import StoredRun
 from qbet_cli.study.request import Request, root
-from qbet_cli.training.data import load_data
+from qbet_cli.tasks.loading import load_data
 
 
 def column_filters(request: Request, not_filters: Collection[str], rows: Iterable[Columns], what: str) -> Filters:

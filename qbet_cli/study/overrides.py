@@ -1,6 +1,7 @@
 """Reading overrides, and applying them to composed settings."""
 
 import copy
+import csv
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -19,7 +20,8 @@ from qbet_cli.errors import QbetError
 from qbet_cli.study.composing import COMPOSED_GROUPS
 
 # Taken as typed: Hydra's grammar refuses accents in a path, and reads the id 12e345 as a number.
-TEXT_KEYS = ("data", "output_dir", "out", "manifest", "name", "model", "from", "column")
+TEXT_KEYS = ("data", "output_dir", "out", "manifest", "name", "model", "from", "column", "target")
+LIST_KEYS = ("drop", "baselines")  # Names as typed, with commas between them.
 
 
 def _plain(value: Any) -> Any:
@@ -38,6 +40,9 @@ def parse_override(text: str) -> tuple[str, list[Any]]:
         in_quotes = len(raw) > 1 and raw[0] == raw[-1] and raw[0] in "'\""
         raw = raw[1:-1] if in_quotes else raw
         return key, [None if raw in ("null", "") else raw]
+    if key in LIST_KEYS:
+        listed = "" if raw == "null" else raw[1:-1] if raw[:1] + raw[-1:] == "[]" else raw
+        return key, [[name.strip().strip("'") for name in next(csv.reader([listed], skipinitialspace=True), [])]]
     try:
         override = OverridesParser.create().parse_override(text)
         value = override.value()
@@ -90,7 +95,7 @@ def _interpolated(values: Values) -> Any:
 def with_overrides(base: Values, overrides: Values) -> Values:
     """Set values, and load the design groups' files. This is a thousand times faster than composing."""
     values = copy.deepcopy(base)
-    literal = {key: value for key, value in overrides.items() if key in TEXT_KEYS and "${" in str(value)}
+    literal = {key: value for key, value in overrides.items() if key in TEXT_KEYS + LIST_KEYS and "${" in str(value)}
     for key in sorted(overrides, key=lambda key: "." in key):  # A group is chosen before its settings are set.
         _set(values, key, None if key in literal else overrides[key])
     return _interpolated(values) | literal

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from qbet_cli.config import limits
 from qbet_cli.config.folders import options_of
-from qbet_cli.config.groups import backend_of
+from qbet_cli.config.groups import backend_of, group_option
 from qbet_cli.config.identity import Run, Screening
 from qbet_cli.config.model import Model, architectures, model_settings
 from qbet_cli.config.settings import SETTING_KEYS, Settings
@@ -13,7 +13,11 @@ from qbet_cli.config.specs import Backend, Probe, Recipe, Values, checked
 from qbet_cli.errors import InvalidCombination, QbetError
 from qbet_cli.tasks import TaskOptions, kind_of
 
-_OTHER_KEYS = ("probe", "n_bits", "backend", "shots", "space", "screen_space", "multirun")
+_OTHER_KEYS = ("probe", "n_bits", "backend", "shots", "space", "screen_space", "grids", "multirun")
+# Stands in the id of a model that takes no steps, whatever recipe was typed.
+_NO_RECIPE = Recipe(
+    epochs=1, lr=1.0, optimizer="sgd", betas=(0, 0), weight_decay=0, warmup=0, schedule="constant", dropout=0
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Point:
             data=data,
             recipe=self.recipe,
         )
+        if not self.model.seeded:
+            return [first.but(seed=0)]
         return [first.but(seed=first.seed + i) for i in range(settings.seeds)]
 
 
@@ -76,14 +82,39 @@ def model_class_in(values: Values) -> type[Model]:
     )
 
 
-def point_of(values: Values) -> Point:
-    settings, model_class = settings_of(values), model_class_in(values)
-    problem = kind_of(settings.task.kind).problem
+def _check_fit(values: Values, model_class: type[Model]) -> None:
+    task = settings_of(values).task
+    problem = kind_of(task.kind).problem
     if problem not in model_class.solves:
-        fitting = [name for name, each in architectures().items() if problem in each.solves]
-        choices = ", ".join(name for name in fitting if name in options_of("architecture"))
-        raise InvalidCombination(f"task={settings.task.name} takes architecture={choices}.")
-    model = model_class.from_values(values)
+        fitting = [name for name in options_of("architecture") if problem in _solved_by(name)]
+        raise InvalidCombination(f"task={task.name} takes architecture={', '.join(fitting)}.")
+
+
+def _solved_by(choice: str) -> list[type]:
+    """By a file of the group `architecture`, as far as it can be told without composing."""
+    contents = group_option("architecture", choice)
+    entry = {"name": choice} | contents.get("architecture", contents)
+    return [problem for each in architectures().values() if each.is_chosen_by(entry) for problem in each.solves]
+
+
+def _recipe(values: Values, model: Model, options: TaskOptions, path: str | None) -> Recipe:
+    own = {key: values[key] for key in Recipe.model_fields}
+    if own["epochs"] is None:
+        own["epochs"] = options.usual_epochs(path, checked(Recipe, own | {"epochs": 1}).batch_size)
+    recipe = checked(Recipe, own)
+    return recipe if model.takes_steps else _NO_RECIPE
+
+
+def point_of(values: Values, stored: Model | None = None) -> Point:
+    """A `stored` model is taken as it is, but for the settings that only training has."""
+    settings, model_class = settings_of(values), type(stored) if stored else model_class_in(values)
+    _check_fit(values, model_class)
+    options = options_in(values)
+    size = options.input_size(settings.data)
+    if stored:
+        model = checked(model_class, stored.fields() | {name: values[name] for name in stored.training_only})
+    else:
+        model = model_class.from_values(values, size)
     probe = checked(Probe, values["probe"] | {"n_bits": values["n_bits"]}, "probe.")
-    recipe = checked(Recipe, {key: values[key] for key in Recipe.model_fields})
-    return Point(settings, model, model.fitted_probe(probe), backend_of(values), recipe, options_in(values))
+    recipe = _recipe(values, model, options, settings.data)
+    return Point(settings, model, model.fitted_probe(probe, size), backend_of(values), recipe, options)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from qbet_cli.config.groups import DESIGN_GROUPS, group_option
 from qbet_cli.config.labels import as_typed
 from qbet_cli.config.model import Model, design_settings
-from qbet_cli.config.settings import RANKINGS, Settings
+from qbet_cli.config.settings import RANKINGS
 from qbet_cli.errors import DamagedError, QbetError
 from qbet_cli.store.columns import PROBE, Columns, Filters, columns, matches, typed
 from qbet_cli.store.records import SweepRecord
@@ -13,8 +13,8 @@ from qbet_cli.store.results import Store
 from qbet_cli.store.rows import ScreenRow, by_rank
 from qbet_cli.study.context import Context
 from qbet_cli.study.listener import counted
-from qbet_cli.study.request import root
-from qbet_cli.study.shells import recipes_for
+from qbet_cli.study.request import Request, root
+from qbet_cli.study.shells import recipes_for, task_baselines, with_data_of
 
 DEFAULT_CONTROLS = 4
 
@@ -87,7 +87,7 @@ def ranked_rows(context: Context, sweep: SweepRecord) -> list[ScreenRow]:
             f"Sweep {sweep.title} is outdated, as the code has changed: for {row.spec.label}, {row.outdated}. "
             "Run its qbet screen again."
         )
-    shell = recipes_for(context.request, sweep.task, [rows[-1].spec.model], sweep)[0]
+    shell = recipes_for(with_data_of(context.request, sweep), [rows[-1].spec.model])[0]
     usual = columns(shell.screening()) | {"backend": shell.backend.name, "shots": shell.backend.shots}
     return sorted(_one_probe(sweep, rows, usual), key=by_rank)
 
@@ -113,9 +113,9 @@ def ranked_sweep(context: Context) -> tuple[SweepRecord, list[Pick]]:
     return sweep, ranked
 
 
-def with_baselines(picks: list[Pick], ranked: list[Pick]) -> list[Pick]:
-    """The picks' own baselines or, if they have none, the sweep's classical models."""
-    baselines = [baseline for pick in picks for baseline in pick.model.baselines()]
+def with_baselines(picks: list[Pick], ranked: list[Pick], request: Request) -> list[Pick]:
+    """The picks' own baselines and the task's or, if there are none, the sweep's classical models."""
+    baselines = [baseline for pick in picks for baseline in pick.model.baselines()] + task_baselines(request)
     baselines = baselines or [pick.model for pick in ranked if not (pick.hybrid or pick.model.has_own_code)]
     chosen, screened = {pick.model.id: pick for pick in picks}, {pick.model.id: pick for pick in ranked}
     for model in baselines:
@@ -131,9 +131,10 @@ def controls(picks: list[Pick], ranked: list[Pick], count: int) -> list[Pick]:
     return [rest[len(rest) * i // count - 1]._replace(role="control") for i in range(1, count + 1)]
 
 
-def choose(ranked: list[Pick], settings: Settings) -> list[Pick]:
+def choose(context: Context, ranked: list[Pick]) -> list[Pick]:
+    settings = context.settings
     top = len(ranked) if settings.top_k == "all" else int(settings.top_k or 0)
     picks = [pick._replace(role="top") for pick in ranked[:top]]
     picks += [pick._replace(role="bottom") for pick in ranked[max(top, len(ranked) - settings.bottom_k) :]]
-    picks = with_baselines(picks, ranked)
+    picks = with_baselines(picks, ranked, context.request)
     return picks + controls(picks, ranked, DEFAULT_CONTROLS if settings.controls is None else settings.controls)

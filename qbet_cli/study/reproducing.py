@@ -24,7 +24,7 @@ from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
 from qbet_cli.study.trainer import Trainer, Wanted
 from qbet_cli.tasks import kind_of, options_of_run
-from qbet_cli.training.data import data_of
+from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.halving import halve
 from qbet_cli.training.jobs import check_trainable
 

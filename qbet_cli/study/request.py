@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, Self
@@ -12,31 +12,17 @@ from omegaconf import OmegaConf
 from qbet_cli.config.groups import DESIGN_GROUPS, group_option
 from qbet_cli.config.limits import MAX_SWEEP
 from qbet_cli.config.model import model_settings
+from qbet_cli.config.plugins import FunctionName
 from qbet_cli.config.settings import SETTING_KEYS, Settings
 from qbet_cli.config.specs import Values
 from qbet_cli.errors import InvalidCombination, QbetError
 from qbet_cli.study.composing import COMPOSED_GROUPS, check_hydra_override, compose_values
 from qbet_cli.study.overrides import parse_override, with_overrides
-from qbet_cli.study.points import Point, point_of, settings_of
+from qbet_cli.study.points import Point, model_class_in, point_of, settings_of
+from qbet_cli.study.spaces import Axes, grids_of, root
 
-Axes = dict[str, list[Any]]
-
+_OUTER = ("task", "experiment", "architecture")  # Each choice of these has a space of its own.
 _SWEEPABLE_SETTINGS = ("task", "seed", "data", "trials", "seeds")
-
-
-def root(key: str) -> str:
-    """`init` for `init.options.std`."""
-    return key.partition(".")[0]
-
-
-def _flattened(space: Mapping[str, Any], prefix: str = "") -> Axes:
-    axes: Axes = {}
-    for key, value in space.items():
-        if isinstance(value, dict):
-            axes |= _flattened(value, f"{prefix}{key}.")
-        elif value is not None:
-            axes[prefix + key] = value if isinstance(value, list) else [value]
-    return axes
 
 
 def _combinations(axes: Axes) -> Iterator[Values]:
@@ -84,10 +70,15 @@ class Request:
         if overrides is None:
             overrides = {key: values[0] for key, values in self.axes.items()}
         choices = {group: overrides[group] for group in COMPOSED_GROUPS if group in overrides}
+        others = {key: value for key, value in overrides.items() if key not in choices}
+        function = choices.pop("architecture") if isinstance(choices.get("architecture"), FunctionName) else None
         if repr(choices) not in self._composed:
             self._composed[repr(choices)] = compose_values(choices)
-        others = {key: value for key, value in overrides.items() if key not in choices}
-        return with_overrides(self._composed[repr(choices)], others)
+        base = self._composed[repr(choices)]
+        if function:
+            entry = {"name": str(function), "function": str(function), "in_memory": True}
+            base = base | {"architecture": entry, "grids": []}
+        return with_overrides(base, others)
 
     def as_yaml(self) -> str:
         return OmegaConf.to_yaml(self.values())
@@ -115,12 +106,13 @@ class Request:
         return name if name != by_default else None
 
     def _grids(self, spaces: tuple[str, ...]) -> Iterator[Axes]:
-        for choice in _combinations(self.only(["task", "experiment"]).axes):
-            base, axes = self.values(choice), Axes()
-            if self.multirun or base["multirun"]:
-                for space in spaces:
-                    axes |= _flattened(base[space])
-            yield axes | self.axes | {key: [value] for key, value in choice.items()}
+        for choice in _combinations({key: self.axes[key] for key in _OUTER if key in self.axes}):
+            base, grids = self.values(choice), [Axes()]
+            if spaces and (self.multirun or base["multirun"]):
+                first = {key: values[0] for key, values in self.axes.items() if root(key) not in model_settings()}
+                grids = grids_of(self.values(first | choice), spaces)
+            for axes in grids:
+                yield axes | self.axes | {key: [value] for key, value in choice.items()}
 
     def combinations(self, *spaces: str) -> Iterator[Values]:
         """The settings of each combination of the overrides and, in a sweep, of these spaces of the task."""
@@ -140,7 +132,7 @@ class Request:
     def _variants(self, values: Values, sweeps_spaces: bool) -> list[Values]:
         """A sweep tries each value measurement that a variant lists, unless one is named."""
         swept = sweeps_spaces and (self.multirun or values["multirun"]) and not values["measurement"]
-        names = values["qsam"].get("measurements") if swept else None
+        names = values["qsam"].get("measurements") if swept and "qsam" in model_class_in(values).reads else None
         return [values | {"measurement": {"name": name}} for name in names] if names else [values]
 
     def points(self, *spaces: str) -> list[Point]:

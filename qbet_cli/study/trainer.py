@@ -13,7 +13,7 @@ from qbet_cli.study.context import Context
 from qbet_cli.study.listener import counted
 from qbet_cli.study.points import Point
 from qbet_cli.tasks.dataset import Dataset
-from qbet_cli.training.data import load_data
+from qbet_cli.tasks.loading import data_of, load_data
 from qbet_cli.training.jobs import TrainJob, check_trainable, ensembles
 from qbet_cli.training.recording import keep_data
 
@@ -50,6 +50,9 @@ class Trainer:
             data = load_data(point.settings.task.kind, point.options.stored(), path)
             runs = point.runs(data.digest)
             self.meet(runs[0], data)
+            caveat = point.model.caveat(len(data.arrays.get("train_labels", ())))
+            if caveat and runs[0].job not in firsts:
+                self.context.listener.note(caveat)
             wanted |= {run.job: Wanted(run, path, data.facts) for run in runs}
             firsts.add(runs[0].job)
         self.context.request.note_duplicates(len(points) - len(firsts))
@@ -111,12 +114,20 @@ class Trainer:
                     self.failures[f"{run.id} ({run.label}, seed {run.seed})"] = cause or "its worker ended early"
         store.damage.clear()  # What is still damaged is found again.
 
-    def train(self, points: Sequence[Point]) -> list[Run]:
-        wanted = self.wanted(points)
+    def _carry_out(self, wanted: Sequence[Wanted]) -> list[Run]:
         left = self.announce(wanted)
         if not self.settings.dry_run:
             self.execute(left)
         return [each.run for each in wanted]
+
+    def train(self, points: Sequence[Point]) -> list[Run]:
+        return self._carry_out(self.wanted(points))
+
+    def train_runs(self, runs: Sequence[Run], path: str | None) -> list[Run]:
+        """Runs that derive from a stored one, on its data."""
+        data = data_of(runs[0], path)
+        self.meet(runs[0], data)
+        return self._carry_out(self.current([Wanted(run, path, data.facts) for run in runs]))
 
     def conclude(self) -> FinishedTraining:
         """Nothing, in a dry run."""

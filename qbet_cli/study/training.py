@@ -1,13 +1,12 @@
 """`train`: named configurations, a sweep's picks, halving, and ablations."""
 
-from dataclasses import replace
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, get_args
 
 from qbet_cli.config.identity import Run
 from qbet_cli.config.labels import labels_of
 from qbet_cli.config.model import Ablation
-from qbet_cli.config.specs import digest
+from qbet_cli.config.specs import Backend, digest
 from qbet_cli.errors import QbetError
 from qbet_cli.store.records import Picked, Picks, SweepRecord
 from qbet_cli.study import ranking
@@ -16,8 +15,7 @@ from qbet_cli.study.context import Context
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.ranking import Pick
 from qbet_cli.study.request import Request
-from qbet_cli.study.shells import recipes_for
-from qbet_cli.tasks import options_of_run
+from qbet_cli.study.shells import recipes_for, with_data_of
 
 if TYPE_CHECKING:
     from qbet_cli.study.trainer import FinishedTraining, Trainer
@@ -25,7 +23,7 @@ if TYPE_CHECKING:
 
 def _train_picks(trainer: "Trainer", sweep: SweepRecord, picks: list[Pick]) -> list[Run]:
     context, rank_by = trainer.context, trainer.settings.rank_by
-    points = recipes_for(context.request, sweep.task, [pick.model for pick in picks], sweep)
+    points = recipes_for(context.request, [pick.model for pick in picks])
     shown = {point.model.id: point.screening() for point in points}
     labels, rows = labels_of(shown.values()), []
     for pick in picks:
@@ -44,7 +42,7 @@ def _halve_and_train(trainer: "Trainer", sweep: SweepRecord, ranked: list[Pick])
     from qbet_cli.training.halving import halve, schedule
 
     context, settings, by_id = trainer.context, trainer.settings, {pick.model.id: pick for pick in ranked}
-    points = recipes_for(context.request.but(seeds=1), sweep.task, [pick.model for pick in ranked], sweep)
+    points = recipes_for(context.request.but(seeds=1), [pick.model for pick in ranked])
     if not isinstance(settings.top_k, int) or len(points) > len(ranked):
         raise QbetError("select=halving needs a number for top_k, and one value for each training setting.")
     wanted = {each.run.id: each for each in trainer.wanted(points)}
@@ -61,16 +59,24 @@ def _halve_and_train(trainer: "Trainer", sweep: SweepRecord, ranked: list[Pick])
     record = halve(trainer.store, [each.run for each in wanted.values()], rounds, settings.top_k, budget, pilot)
     if not record.kept:
         return []
-    picks = ranking.with_baselines([by_id[key]._replace(role="halving") for key in record.kept], ranked)
+    picks = ranking.with_baselines(
+        [by_id[key]._replace(role="halving") for key in record.kept], ranked, context.request
+    )
     runs = _train_picks(trainer, sweep, picks + ranking.controls(picks, ranked, settings.controls or 0))
-    trained = {run.model.id for run in runs}
-    spent = len(runs) + sum(share for key, share in record.spent.items() if key not in trained)
-    everything = len(trained | by_id.keys()) * settings.seeds
+    runs_of_designs = [run for run in runs if run.model.id in by_id]
+    trained = {run.model.id for run in runs_of_designs}
+    spent = len(runs_of_designs) + sum(share for key, share in record.spent.items() if key not in trained)
+    everything = len(by_id) * settings.seeds
     context.listener.note(
         f"Halving spent {spent:.1f} full runs, {spent / everything:.0%} of the {everything} "
         "that training everything takes."
     )
     return runs
+
+
+def variants_of(run: Run, ablations: list[Ablation | None]) -> list[Run]:
+    models = [run.model.but(ablate=each) for each in ablations]
+    return [run.but(model=model, backend=run.backend if model.has_circuit else Backend()) for model in models]
 
 
 def _train_ablations(trainer: "Trainer", asked: list[Ablation], among: list[Run]) -> None:
@@ -83,16 +89,12 @@ def _train_ablations(trainer: "Trainer", asked: list[Ablation], among: list[Run]
     if not ablations or (len(ablations) < len(asked) and context.settings.ablate not in ("all", True)):
         choices = " or ".join(f"ablate={each}" for each in run.model.ablations) or "none"
         raise QbetError(f"{run.model.label} cannot be ablated in that way. It takes {choices}.")
-    seeds = sorted(each.spec.seed for each in trainer.store.runs(run.task) if each.spec.series == run.series)
+    seeds = sorted({each.spec.seed for each in trainer.store.runs(run.task) if each.spec.series == run.series})
     if context.request.typed_here(["seed", "seeds"]):
         first = context.settings.seed if "seed" in context.request.axes else seeds[0]
         seeds = list(range(first, first + (context.settings.seeds if "seeds" in context.request.axes else 1)))
-    shell = recipes_for(context.request.only(["experiment"]), run.task, [run.model])[0]
-    shell = replace(shell, recipe=run.recipe, backend=run.backend, options=options_of_run(run))
-    settings = shell.settings.but(seeds=1, data=context.settings.data or winner.record.data_path)
-    models = [run.model.but(ablate=each) for each in (None, *ablations)]
-    points = [replace(shell, model=model, settings=settings.but(seed=seed)) for model in models for seed in set(seeds)]
-    trainer.train(points)
+    path = context.settings.data or winner.record.data_path
+    trainer.train_runs([each.but(seed=seed) for each in variants_of(run, [None, *ablations]) for seed in seeds], path)
 
 
 def _asked_ablations(request: Request) -> list[Ablation]:
@@ -115,7 +117,7 @@ def _train(request: Request, listener: Listener) -> "FinishedTraining":
     points = [] if ranks or ablations else context.request.points("space")
     if ranks:
         sweep, ranked = ranking.ranked_sweep(context)
-        context = context.of_task(sweep.task)
+        context = context.under(with_data_of(context.request, sweep))
 
     from qbet_cli.study.trainer import Trainer
 
@@ -125,7 +127,7 @@ def _train(request: Request, listener: Listener) -> "FinishedTraining":
     elif settings.select == "halving":
         runs = _halve_and_train(trainer, sweep, ranked)
     else:
-        runs = _train_picks(trainer, sweep, ranking.choose(ranked, context.settings))
+        runs = _train_picks(trainer, sweep, ranking.choose(context, ranked))
     if ablations and not (ranks and settings.dry_run):
         _train_ablations(trainer, ablations, runs)
     return trainer.conclude()

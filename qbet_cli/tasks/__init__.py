@@ -7,9 +7,8 @@ from types import ModuleType
 from typing import ClassVar
 
 from qbet_cli.config.identity import Run
-from qbet_cli.config.specs import Spec, Values
+from qbet_cli.config.specs import InputSize, Spec, Values
 from qbet_cli.errors import QbetError
-from qbet_cli.models.problems import InputSize
 from qbet_cli.store.rows import Goal
 
 
@@ -17,6 +16,7 @@ class TaskOptions(Spec):
     """A kind's own settings, and what follows from them before any training."""
 
     usage: ClassVar[str] = "qbet export"  # the command that puts a trained model to use
+    inherited: ClassVar[tuple[str, ...]] = ()  # the options that training takes over from a sweep, with its data
     measuring: ClassVar[tuple[str, ...]] = ()  # the options on which runs must agree for their metrics to compare
     unhashed_at_default: ClassVar[tuple[str, ...]] = ()  # so that adding one of these moves no stored result
 
@@ -50,6 +50,10 @@ class TaskOptions(Spec):
         """Whether its data is downloaded when no `data=` is given."""
         return False
 
+    def usual_epochs(self, path: str | None, batch_size: int | None) -> int | None:
+        """What `epochs=null` means, if that follows from the data."""
+        return None
+
     @abstractmethod
     def input_size(self, path: str | None) -> InputSize:
         """Of one sample of the data at `path`."""
@@ -67,6 +71,8 @@ class Kind:
     options: type[TaskOptions]
     tiny: bool = False  # a step is so cheap that seeds are trained together on a CPU too
     judged: bool = True  # the report sets the ranking against the trained results
+    mixes_rates: bool = False  # runs that differ in their learning rate are trained together too
+    predicts: bool = False  # its folder has a `predicting.batches`
     generates: bool = False  # its learner has a `sample`
     figures: str | None = None  # a module under `tasks` whose `draw(stored)` gives exhibits of its own
     figure_numbers: dict[str, str] = field(default_factory=dict)  # the paper's, for captions
@@ -84,3 +90,9 @@ def kind_of(name: str) -> Kind:
 
 def options_of_run(run: Run) -> TaskOptions:
     return kind_of(run.kind).options(**run.options)
+
+
+def measured_on(run: Run) -> tuple[object, ...]:
+    """Runs whose metrics can be compared agree on this."""
+    options = options_of_run(run)
+    return run.task, run.data, *(getattr(options, name) for name in options.measuring)

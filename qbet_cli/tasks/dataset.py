@@ -12,7 +12,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import pooch
 
 from qbet_cli.config.limits import MAX_DATA_BYTES
 from qbet_cli.config.specs import digest
@@ -27,6 +26,7 @@ class Dataset:
     facts: Facts
     notes: list[str] = field(default_factory=list)  # what the user should know, such as unused rows
     kept: Arrays = field(default_factory=dict)  # stored once beside the results
+    places: np.ndarray | None = None  # where each test example stands in its file
 
     @cached_property
     def digest(self) -> str:
@@ -58,6 +58,8 @@ def existing(path: str) -> Path:
 
 
 def cache_folder() -> Path:
+    import pooch
+
     return Path(os.environ.get("QBET_CACHE_DIR") or pooch.os_cache("qbet"))
 
 
@@ -93,6 +95,8 @@ def without_downloads() -> Iterator[None]:
 
 def download(url: str, sha256: str) -> Path:
     """A cached file with this checksum, fetched if need be."""
+    import pooch
+
     pooch.get_logger().setLevel("ERROR")
     name = f"{sha256[:8]}-{url.rpartition('/')[2]}"
     if not (cache_folder() / name).exists():

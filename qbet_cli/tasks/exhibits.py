@@ -12,6 +12,7 @@ from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import EvaluationRecord
 from qbet_cli.store.results import Store
 from qbet_cli.store.rows import Seeds, StoredRun
+from qbet_cli.tasks import options_of_run
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#999999")
@@ -34,6 +35,11 @@ class Stored:
     configurations: list[Seeds]
     labels: dict[str, str]  # by a run's id
     evaluations: list[EvaluationRecord]
+
+    @property
+    def best_run(self) -> StoredRun:
+        best = self.configurations[0]
+        return best.best_run(options_of_run(best.spec).goal)
 
     def arrays(self, run: StoredRun) -> Arrays:
         return self.store.run(run.spec).needed_arrays("arrays")

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from qbet_cli.config.identity import Run
+from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.building import network_for
 from qbet_cli.models.layers import Dropout
@@ -41,17 +42,22 @@ class BaseLearner(ABC):
     epoch_steps: int
     curve_every = 1  # epochs
     members_per_run = 1
+    tuned: str | None = None  # what it settled on, if it tunes itself
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         self.runs, self.recipe, self.device = list(runs), runs[0].recipe, device
-        self.seeds = [run.seed for run in runs]
+        members = [run for run in runs for _ in range(self.members_per_run)]
+        self.seeds = [run.seed for run in members]
+        mixed = kind_of(runs[0].kind).mixes_rates
+        self.rates = torch.tensor([run.recipe.lr for run in members], device=device) if mixed else None
         self.options: Any = options_of_run(runs[0])
         self.dataset = data
         self.data = {name: torch.from_numpy(array).to(device) for name, array in data.arrays.items()}
         self.runner = runner_for(runs[0].backend)
         self.trained: dict[str, tuple[nn.Module, torch.optim.Optimizer]] = {}
         self.network = network_for(runs[0].model, self.problem(self.options, data.facts), self.runner)
-        self.add("network", self.network)
+        if runs[0].model.takes_steps:
+            self.add("network", self.network)
         for layer in self.network.modules():
             if isinstance(layer, Dropout):
                 layer.rate = self.recipe.dropout
@@ -97,12 +103,16 @@ class BaseLearner(ABC):
 
     def use(self, network: nn.Module) -> None:
         """Measure this trained network, which has one member, in place of its own."""
-        self.network = network
+        self.network, self.members_per_run, self.seeds = network, 1, self.seeds[-1:]
 
     def weights_of(self, place: int) -> Arrays:
         """What is stored of one run: its last member's weights and buffers."""
         member = (place + 1) * self.members_per_run - 1
         return {name: tensor[member].detach().cpu().numpy() for name, tensor in member_state(self.network).items()}
+
+    def never_predicted(self, arrays: Arrays) -> list[str]:
+        """The classes that a run misses altogether, given its part of `finish`'s arrays."""
+        return []
 
     def reseed(self, number: int) -> None:
         """Start the masks, shots and users' random numbers of this step."""
@@ -116,6 +126,8 @@ class BaseLearner(ABC):
         """Draw a module's members, and give it an optimiser."""
         initialise(module.to(self.device), Stream(self.seeds))
         weights, recipe = [each for each in module.parameters() if each.requires_grad], self.recipe
+        if not weights:
+            raise QbetError(f"{self.runs[0].label} has no trainable parameter.")
         optimizer: torch.optim.Optimizer
         if recipe.optimizer == "sgd":
             optimizer = torch.optim.SGD(weights, recipe.lr, weight_decay=recipe.weight_decay)
@@ -128,14 +140,26 @@ class BaseLearner(ABC):
     def descend(self, loss: Tensor, number: int, name: str = "network") -> Tensor:
         """One update of each member on its own loss, at the schedule's rate for this step."""
         (group,) = self.trained[name][1].param_groups
-        rate = self.recipe.lr * min(1, (number + 1) / max(1, self.recipe.warmup))
+        rate = (self.recipe.lr if self.rates is None else 1.0) * min(1, (number + 1) / max(1, self.recipe.warmup))
         decay = (1 + math.cos(math.pi * number / self.steps)) / 2
         group["lr"] = rate * decay if self.recipe.schedule == "cosine" else rate
         gradients = torch.autograd.grad(loss.sum(), group["params"], materialize_grads=True)
         for weight, gradient in zip(group["params"], gradients, strict=True):
             weight.grad = gradient.contiguous()
-        self.trained[name][1].step()
+        if self.rates is None:
+            self.trained[name][1].step()
+        else:
+            self._step_at_own_rates(self.trained[name][1], group["params"], self.rates)
         return loss.detach()
+
+    @staticmethod
+    @torch.no_grad()
+    def _step_at_own_rates(optimizer: torch.optim.Optimizer, weights: list[Tensor], rates: Tensor) -> None:
+        """An update is proportional to the rate. So step at rate 1, and let each member keep its share of the step."""
+        before = [weight.clone() for weight in weights]
+        optimizer.step()
+        for weight, start in zip(weights, before, strict=True):
+            torch.lerp(start, weight, rates.view(-1, *[1] * (weight.ndim - 1)).to(weight.dtype), out=weight)
 
     def batches(self, count: int) -> int:
         """How many batches make an epoch of `count` rows."""
@@ -159,7 +183,8 @@ class BaseLearner(ABC):
 
 
 def learner_class(run: Run) -> type[BaseLearner]:
-    return kind_of(run.kind).module("learner").Learner
+    module = kind_of(run.kind).module("learner")
+    return module.Learner if run.model.takes_steps else module.FittingLearner
 
 
 def made_up_numbers(name: str, shape: Sequence[int], below: int) -> np.ndarray:

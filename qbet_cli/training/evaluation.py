@@ -18,7 +18,7 @@ from qbet_cli.store.jobs import JobLog
 from qbet_cli.store.records import Deviation, DeviceJob, EvaluationRecord, RunResult
 from qbet_cli.store.results import Store
 from qbet_cli.tasks.learner import Assessment, learner_class
-from qbet_cli.training.data import data_of
+from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.trained import restored
 
 

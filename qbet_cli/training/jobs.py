@@ -17,7 +17,7 @@ from qbet_cli.store.records import Pilot
 from qbet_cli.store.results import SAVE_SECONDS, Store
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.learner import learner_class
-from qbet_cli.training.data import data_of
+from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.progress import Progress
 from qbet_cli.training.recording import pilot_name, record_pilots, record_results
 
@@ -101,7 +101,7 @@ class TrainJob:
             progress.restore(checkpoints)
 
         def save() -> None:
-            if not ahead:
+            if not ahead and runs[0].model.takes_steps:
                 for place, run in enumerate(runs):
                     store.run(run).save_arrays("checkpoint", progress.checkpoint(place))
 
@@ -111,7 +111,7 @@ class TrainJob:
             while progress.step < stop:
                 began = time.monotonic()
                 pointed = progress.advance()
-                if progress.step > first + 1:  # The first step may load or compile kernels.
+                if progress.step > first + 1 or learner.steps == 1:  # The first step may load or compile kernels.
                     progress.seconds += (time.monotonic() - began) / len(runs)
                 advance(len(runs) / learner.epoch_steps)
                 if pointed and log is not None:
@@ -131,8 +131,11 @@ class TrainJob:
 
 
 def ensembles(runs: Sequence[Run], together: bool) -> list[list[Run]]:
-    """Seeds train as one where that is faster: on a GPU (`together`), and for tiny tasks."""
+    """Seeds, and perhaps rates, train as one where that is faster: on a GPU (`together`), and for tiny tasks."""
     groups: dict[str, list[Run]] = {}
     for run in runs:
-        groups.setdefault(run.series if together or kind_of(run.kind).tiny else run.id, []).append(run)
+        kind, key = kind_of(run.kind), run.id
+        if run.model.takes_steps and (together or kind.tiny):
+            key = run.but(recipe=run.recipe.but(lr=1.0)).series if kind.mixes_rates else run.series
+        groups.setdefault(key, []).append(run)
     return list(groups.values())

@@ -65,6 +65,8 @@ def record_results(store: Store, progress: Progress, data_path: str | None) -> N
             seconds=progress.seconds,
             device=describe(learner.device),
             metrics=metrics,
+            tuned=learner.tuned,
+            never_predicted=learner.never_predicted(own),
         )
         folder.save_arrays("arrays", own | {f"curve/{name}": values for name, values in curves.items()})
         folder.save_arrays("weights", weights)

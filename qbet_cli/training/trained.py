@@ -1,5 +1,7 @@
 """Bringing a trained model back from its stored weights."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -7,12 +9,13 @@ from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models import format_1
 from qbet_cli.models.building import network_for
+from qbet_cli.models.networks import FittedNetwork
 from qbet_cli.models.weights import initialise, member_state
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.store.files import Arrays
-from qbet_cli.store.records import Facts, RunResult
-from qbet_cli.tasks import options_of_run
+from qbet_cli.store.records import RunResult
+from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.learner import learner_class
 
 
@@ -21,6 +24,9 @@ def restored(result: RunResult, weights: Arrays, runner: Runner | None = None) -
     run = result.spec
     problem = learner_class(run).problem(options_of_run(run), result.facts)
     network = network_for(run.model, problem, runner or Native())
+    if isinstance(network, FittedNetwork):
+        network.load(weights)
+        return network
     initialise(network, Stream(run.seed))  # A user's module may hold more than its weights.
     if result.format == 1:
         weights = format_1.weights_as_used(network, weights)
@@ -35,10 +41,13 @@ def restored(result: RunResult, weights: Arrays, runner: Runner | None = None) -
 class LoadedModel(nn.Module):
     """A trained network that takes and gives ordinary batches. `facts` holds its classes or vocabulary."""
 
-    def __init__(self, network: nn.Module, facts: Facts) -> None:
+    def __init__(self, network: nn.Module, result: RunResult) -> None:
         super().__init__()
-        self.network, self.facts = network, facts
+        self.network, self.facts, kind = network, result.facts, kind_of(result.spec.kind)
+        self.prepare = getattr(kind.module("predicting"), "prepared", None) if kind.predicts else None
 
-    def forward(self, x: Tensor) -> Tensor | tuple[Tensor, ...]:
-        out = self.network(x[None])
+    def forward(self, x: Any) -> Tensor | tuple[Tensor, ...]:
+        if self.prepare:
+            x = torch.from_numpy(self.prepare(x, self.facts)).to(next(self.parameters(), torch.zeros(1)))
+        out = self.network(torch.as_tensor(x)[None])
         return tuple(each[0] for each in out) if isinstance(out, tuple) else out[0]

@@ -14,7 +14,7 @@ from qbet_cli.store.records import Facts, RunResult
 from qbet_cli.store.results import Store
 from qbet_cli.tasks.dataset import Dataset, without_downloads
 from qbet_cli.tasks.learner import BaseLearner, learner_class
-from qbet_cli.training.data import data_of
+from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.trained import restored
 
 _STEPS, _EXAMPLES, _KEPT = 4, 4, 48
@@ -32,7 +32,7 @@ def steps_run(run: Run) -> Run:
 
 def first_steps(run: Run, facts: Facts) -> list[float]:
     learner = _learner(steps_run(run), learner_class(run).made_up(facts))
-    return [learner.train_step(number).item() for number in range(min(_STEPS, learner.steps))]
+    return [learner.train_step(number).item() for number in range(_STEPS if run.model.takes_steps else 1)]
 
 
 @torch.no_grad()
@@ -61,7 +61,9 @@ def validation_agrees(result: RunResult, weights: Arrays, paths: list[str | None
     if data is None or result.spec.backend.shots:
         return None
     learner = _learner(result.spec, data)
-    if learner.members_per_run > 1:  # The members that it was validated with are not stored.
+    if (
+        learner.members_per_run > 1 or not result.spec.model.takes_steps
+    ):  # The members that it was validated with are not stored.
         return None
     learner.use(restored(result, weights))
     for name, (value,) in learner.validate().items():

@@ -8,11 +8,12 @@ import numpy as np
 from jax_circuits import Array, encode, measure
 
 from qbet_cli.config.model import Model
-from qbet_cli.models.building import bit_strings
+from qbet_cli.config.specs import InputSize
+from qbet_cli.models.building import circuit_uses
+from qbet_cli.models.probes import bit_strings
 from qbet_cli.models.transformer.block import GAIN_SPEED
 from qbet_cli.models.transformer.circuits import attention_circuits
 from qbet_cli.models.transformer.trunk import sinusoids
-from qbet_cli.models.vqc.network import circuit_of as vqc_circuit
 
 Weights = dict[str, Array]
 ROLES = ("query", "key", "value")
@@ -113,5 +114,5 @@ def xor_score(model: Model, library: Any, w: Weights, points: Array) -> Array:
         return jnp.tanh((points @ w["weight"] + w["bias"])[:, 0] / 2)
     if model.architecture == "mlp":
         return jnp.tanh((w["w2"] @ jax.nn.sigmoid(w["w1"] @ points.T + w["b1"]) + w["b2"])[0] / 2)
-    circuit = vqc_circuit(model)
+    circuit = circuit_uses(model, InputSize())[0].circuit
     return -measure(circuit, encode(library, circuit, points), library.unitary(circuit.ansatz, 2, w["angles"]))[:, 0]

@@ -7,9 +7,10 @@ from torch import Tensor
 
 from qbet_cli.kernels.tiles import Batch, fold, unfold
 from qbet_cli.models import ops
-from qbet_cli.models.building import Builder, SequenceNetwork
+from qbet_cli.models.building import Builder
 from qbet_cli.models.decoder import DecoderModel
 from qbet_cli.models.layers import Embedding, Linear
+from qbet_cli.models.networks import SequenceNetwork
 from qbet_cli.models.problems import Sequences
 from qbet_cli.models.transformer.circuits import circuit_uses
 from qbet_cli.models.transformer.probe import TransformerProbe

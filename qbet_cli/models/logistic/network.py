@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-from qbet_cli.models.building import Builder, plane_probe
+from qbet_cli.models.building import Builder
 from qbet_cli.models.logistic import LogisticModel
+from qbet_cli.models.probes import plane_probe
 from qbet_cli.models.problems import Plane
 from qbet_cli.models.weights import Drawn, Normal
 from qbet_cli.quantum.backends.base import Runner

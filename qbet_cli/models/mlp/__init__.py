@@ -2,15 +2,17 @@
 
 from typing import Literal
 
+from qbet_cli.config.model import Model
 from qbet_cli.config.specs import Positive, Width
-from qbet_cli.models.plane import PlaneModel
+from qbet_cli.models.problems import Features, Plane
 
 
-class PerceptronModel(PlaneModel):
+class PerceptronModel(Model):
     width: Width
     activation: Literal["sigmoid", "tanh"]
     init_std: Positive
 
+    solves = (Plane, Features)
     reads = ("width", "activation", "init_std")
     in_label = ("width", "activation")
 

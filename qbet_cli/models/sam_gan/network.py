@@ -5,8 +5,9 @@ from itertools import pairwise
 from torch import Tensor, nn
 
 from qbet_cli.kernels.tiles import Batch, fold, unfold
-from qbet_cli.models.building import Builder, GraphNetwork
+from qbet_cli.models.building import Builder
 from qbet_cli.models.layers import Linear
+from qbet_cli.models.networks import GraphNetwork
 from qbet_cli.models.problems import Graphs
 from qbet_cli.models.sam_gan import GeneratorModel
 from qbet_cli.models.transformer.circuits import circuit_uses

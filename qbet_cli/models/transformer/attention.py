@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+import torch
+
 from qbet_cli.config.specs import Part
 from qbet_cli.errors import QbetError
 from qbet_cli.kernels.tiles import Tokens
@@ -76,6 +78,15 @@ class Quantum(Attention, WithCircuits):
         return q, k, v
 
 
+class Mean(Attention):
+    """The mean of the tokens in sight. It is a hybrid's twin: the same network with no circuit."""
+
+    scores = "dot"
+
+    def project(self, queries: Tokens, context: Tokens) -> Sequence[Tokens]:
+        return torch.zeros_like(queries[..., :1]), torch.zeros_like(context[..., :1]), context
+
+
 class Own(Attention, UserModule):
     """A user's `Module(width)`, called as `module(queries, context, mask)` on (batch, tokens, width)."""
 
@@ -97,5 +108,7 @@ class Own(Attention, UserModule):
 def attention_for(model: Transformer, runner: Runner) -> Attention:
     if model.module:
         return Own(model.module, model.width)
+    if model.ablate == "twin":
+        return Mean()
     scores = model.scores or "dot"
     return Quantum(model, scores, runner) if model.has_circuit else Classical(model.width, scores)

@@ -1,11 +1,11 @@
 """The circuits of quantum attention."""
 
+from qbet_cli.config.specs import InputSize
 from qbet_cli.models.building import CircuitUse
 from qbet_cli.models.inits import Init
-from qbet_cli.models.problems import InputSize
 from qbet_cli.models.transformer.settings import Transformer
 from qbet_cli.quantum.ansatze import ansatz_gates
-from qbet_cli.quantum.circuit import Circuit
+from qbet_cli.quantum.circuit import Circuit, without_entanglers
 from qbet_cli.quantum.encodings import encoding_gates, is_amplitude
 from qbet_cli.quantum.measurements import pauli_strings
 
@@ -17,8 +17,7 @@ def attention_circuits(model: Transformer) -> tuple[Circuit, Circuit]:
     encoding = encoding_gates(parts.encoding, width, qubits)
     ansatz = ansatz_gates(parts.ansatz, qubits, parts.reps)
     if model.ablate == "unentangled":
-        encoding = tuple(gate for gate in encoding if len(gate.wires) == 1)
-        ansatz = tuple(gate for gate in ansatz if len(gate.wires) == 1)
+        encoding, ansatz = without_entanglers(encoding), without_entanglers(ansatz)
     amplitude = is_amplitude(parts.encoding)
 
     def measuring(measurement: str) -> Circuit:

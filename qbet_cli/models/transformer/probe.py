@@ -6,8 +6,8 @@ from torch import Tensor, nn
 from qbet_cli.config.specs import Probe
 from qbet_cli.kernels.tiles import Tokens, fold, unfold
 from qbet_cli.models import ops
-from qbet_cli.models.building import bit_strings
 from qbet_cli.models.layers import Embedding, Linear
+from qbet_cli.models.probes import bit_strings
 from qbet_cli.models.transformer.settings import Transformer
 from qbet_cli.models.transformer.trunk import Trunk
 from qbet_cli.models.transformer.view import ALL

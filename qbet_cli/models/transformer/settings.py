@@ -5,7 +5,7 @@ from typing import ClassVar, Literal, Self
 from pydantic import Field
 
 from qbet_cli.config.model import Ablation, Model
-from qbet_cli.config.specs import Count, Depth, Part, Probe, Reps, Values, Width, checked
+from qbet_cli.config.specs import Count, Depth, InputSize, Part, Probe, Reps, Values, Width, checked
 from qbet_cli.errors import InvalidCombination, QbetError
 from qbet_cli.models.transformer.variants import Circuits, QueryKey, Scores, attention_fields, usual_encodings
 
@@ -41,7 +41,7 @@ class Transformer(Model):
     readout: ClassVar[str]  # the usual one of its probe
 
     @classmethod
-    def from_values(cls, values: Values) -> Self:
+    def from_values(cls, values: Values, size: InputSize) -> Self:
         """Settings that do not apply are checked and then dropped, so that equal models are equal."""
         shell = {name: values[name] for name in cls.block} | {"architecture": values["architecture"]["name"]}
         width = checked(cls, shell | {"reps": values["reps"], "qubits": values["qubits"]}).width
@@ -53,11 +53,11 @@ class Transformer(Model):
 
     @property
     def has_circuit(self) -> bool:
-        return self.encoding is not None
+        return self.encoding is not None and self.ablate != "twin"
 
     @property
     def name(self) -> str:
-        words = [str(self.qsam), *(self._circuit_words() if self.has_circuit else [])]
+        words = [str(self.qsam), *(self._circuit_words() if self.encoding else [])]
         return " ".join([*words, "norm=pre"] if self.norm == "pre" else words)
 
     def _circuit_words(self) -> list[str]:
@@ -75,14 +75,14 @@ class Transformer(Model):
 
     @property
     def ablations(self) -> tuple[Ablation, ...]:
-        return ("frozen", "unentangled") if self.has_circuit else ()
+        return ("frozen", "unentangled", "twin") if self.has_circuit else ()
 
     def baselines(self) -> list[Model]:
         """The classical transformer with the same blocks."""
         shell = {name: getattr(self, name) for name in ("architecture", *self.block)}
         return [type(self)(**shell, qsam="classical", scores="dot")]
 
-    def fitted_probe(self, probe: Probe) -> Probe:
+    def fitted_probe(self, probe: Probe, size: InputSize) -> Probe:
         if probe.readout is None or probe.input is None:
             raise QbetError("probe.readout and probe.input need values.")
         if probe.readout == "class" and not self.has_class_token:

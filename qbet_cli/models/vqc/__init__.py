@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from qbet_cli.config.groups import part_of
 from qbet_cli.config.model import Ablation
-from qbet_cli.config.specs import Depth, Part, Values, checked
+from qbet_cli.config.specs import Depth, InputSize, Part, Values, checked
 from qbet_cli.models.plane import PlaneModel
 
 
@@ -17,7 +17,7 @@ class CircuitModel(PlaneModel):
     in_label = ("depth", "init")
 
     @classmethod
-    def from_values(cls, values: Values) -> Self:
+    def from_values(cls, values: Values, size: InputSize) -> Self:
         own = {"depth": values["depth"], "qubits": 2, "init": part_of("init", values["init"])}
         return checked(cls, own | {"architecture": "vqc"})
 

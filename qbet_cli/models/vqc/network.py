@@ -1,46 +1,46 @@
-"""The two-qubit circuit's network."""
+"""The two-qubit circuit's network: one point of the variational network, with no head."""
 
 import math
 
 from torch import Tensor
 
-from qbet_cli.models.building import Builder, CircuitUse, plane_probe
-from qbet_cli.models.inits import Init
-from qbet_cli.models.layers import WithCircuits
-from qbet_cli.models.problems import InputSize, Plane
+from qbet_cli.config.specs import InputSize, Part
+from qbet_cli.models.building import Builder, CircuitUse
+from qbet_cli.models.probes import plane_probe
+from qbet_cli.models.problems import Plane
+from qbet_cli.models.variational.network import Variational, circuit_of, init_of
+from qbet_cli.models.variational.settings import Layout
 from qbet_cli.models.vqc import CircuitModel
 from qbet_cli.quantum.backends.base import Runner
-from qbet_cli.quantum.circuit import Circuit, angle, cnot, feature, rx, ry, rz
-from qbet_cli.quantum.plain import Rows
 
 
-def circuit_of(model: CircuitModel) -> Circuit:
-    """RX(πx) on each wire, then layers of Rot on each wire and a CNOT. It measures Z_0."""
-    encoding = (rx(0, feature(0, math.pi)), rx(1, feature(1, math.pi)))
-    ansatz = []
-    for layer in range(model.depth):
-        for wire in (0, 1):
-            first = 6 * layer + 3 * wire
-            ansatz += [rz(wire, angle(first)), ry(wire, angle(first + 1)), rz(wire, angle(first + 2))]
-        if model.ablate != "unentangled":
-            ansatz.append(cnot(0, 1))
-    return Circuit(2, 2, False, encoding, tuple(ansatz), ("ZI",))
+def layout_of(model: CircuitModel) -> Layout:
+    """RX(πx) on each wire, then layers of Rot on each wire and CNOT(0, 1). It measures Z_0."""
+    return Layout(
+        front="fixed",
+        encoding=Part(name="angle", function="angle", options={"factor": math.pi}),
+        reupload=False,
+        ansatz=Part(name="strongly_entangling", function="strongly_entangling", options={"ring": False}),
+        qubits=model.qubits,
+        reps=model.depth,
+        measurement="z0",
+        init=model.init,
+    )
 
 
-class Variational(WithCircuits):
+class Score(Variational):
     """p(y = 1) = (1 - ⟨Z_0⟩) / 2, so the score is -⟨Z_0⟩."""
 
     def __init__(self, model: CircuitModel, problem: Plane, runner: Runner) -> None:
-        super().__init__(runner)
-        self.angles = self.declare_angles("angles", circuit_of(model), Init(model.init, model.depth), "query")
+        super().__init__(layout_of(model), 2, runner, model.ablate)
 
-    def forward(self, x: Rows) -> Tensor:
-        (z,) = self.runner.run_rows((self.circuits["angles"],), x, [self.angles])
-        return -z[..., 0]
+    def forward(self, x: Tensor) -> Tensor:
+        return -super().forward(x)[..., 0]
 
 
 def circuit_uses(model: CircuitModel, size: InputSize) -> list[CircuitUse]:
-    return [CircuitUse(circuit_of(model), Init(model.init, model.depth), 1)]
+    layout = layout_of(model)
+    return [CircuitUse(circuit_of(layout, 2, model.ablate), init_of(layout), 1)]
 
 
-BUILDER = Builder(Variational, plane_probe, circuit_uses)
+BUILDER = Builder(Score, plane_probe, circuit_uses)

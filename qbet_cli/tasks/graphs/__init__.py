@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from qbet_cli.config.limits import MAX_SAMPLES
-from qbet_cli.config.specs import Count, Positive
-from qbet_cli.models.problems import Graphs, InputSize
+from qbet_cli.config.specs import Count, InputSize, Positive
+from qbet_cli.models.problems import Graphs
 from qbet_cli.store.rows import Goal
 from qbet_cli.tasks import Kind, TaskOptions
 from qbet_cli.tasks.molecules import METRICS

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.building import GraphNetwork
+from qbet_cli.models.networks import GraphNetwork
 from qbet_cli.models.problems import Graphs
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts

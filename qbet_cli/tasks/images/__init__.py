@@ -5,18 +5,13 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from qbet_cli.models.problems import Images, InputSize
-from qbet_cli.store.rows import Goal
-from qbet_cli.tasks import Kind, TaskOptions
-
-METRICS = {
-    "train_accuracy": "Train accuracy (%)",
-    "val_accuracy": "Validation accuracy (%)",
-    "test_accuracy": "Test accuracy (%)",
-}
+from qbet_cli.config.specs import InputSize
+from qbet_cli.models.problems import Images
+from qbet_cli.tasks import Kind
+from qbet_cli.tasks.classification import ClassificationOptions
 
 
-class Options(TaskOptions):
+class Options(ClassificationOptions):
     source: Literal["digits", "cifar10", "folder"]
     patches: int = Field(ge=1, le=1024)
     flip: bool
@@ -32,29 +27,19 @@ class Options(TaskOptions):
         return patches
 
     @property
-    def metrics(self) -> dict[str, str]:
-        return METRICS
-
-    @property
-    def goal(self) -> Goal:
-        return Goal("val_accuracy")
-
-    @property
-    def headline(self) -> str:
-        return "test_accuracy"
-
-    @property
     def downloads(self) -> bool:
         return self.source == "cifar10"
 
     def input_size(self, path: str | None) -> InputSize:
-        pixels = {"digits": 8 * 8, "cifar10": 3 * 32 * 32, "folder": 3 * self.image_size**2}
-        return InputSize(self.patches, pixels[self.source])
+        sides = {"digits": (1, 8, 8), "cifar10": (3, 32, 32), "folder": (3, self.image_size, self.image_size)}
+        return InputSize(self.patches, sides[self.source])
 
 
 KIND = Kind(
     name="images",
     problem=Images,
     options=Options,
+    predicts=True,
+    figures="classification.figures",
     figure_numbers={"heatmap": "Fig. 3", "top": "Table Ia", "bottom": "Table Ib", "versus": "Table II"},
 )

@@ -4,13 +4,11 @@ from matplotlib.figure import Figure
 from rdkit import Chem
 from rdkit.Chem import Draw
 
-from qbet_cli.tasks import options_of_run
 from qbet_cli.tasks.exhibits import Exhibit, Stored
 
 
 def draw(stored: Stored) -> list[Exhibit]:
-    best = stored.configurations[0]
-    run = best.best_run(options_of_run(best.spec).goal)
+    run = stored.best_run
     smiles = [each for each in stored.arrays(run)["molecules"].tolist() if each]
     if not smiles:
         return []

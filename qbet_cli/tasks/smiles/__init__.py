@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from qbet_cli.config.limits import MAX_SAMPLES
-from qbet_cli.models.problems import InputSize, Sequences
+from qbet_cli.config.specs import InputSize
+from qbet_cli.models.problems import Sequences
 from qbet_cli.store.rows import Goal
 from qbet_cli.tasks import Kind, TaskOptions
 from qbet_cli.tasks.molecules import METRICS

@@ -10,7 +10,7 @@ from torch.nn.functional import cross_entropy
 
 from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.building import SequenceNetwork
+from qbet_cli.models.networks import SequenceNetwork
 from qbet_cli.models.problems import Sequences
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts

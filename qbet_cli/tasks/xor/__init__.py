@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
-from qbet_cli.config.specs import Seed
-from qbet_cli.models.problems import InputSize, Plane
+from qbet_cli.config.specs import InputSize, Seed
+from qbet_cli.models.problems import Plane
 from qbet_cli.store.rows import Goal
 from qbet_cli.tasks import Kind, TaskOptions
 
@@ -56,7 +56,7 @@ class Options(TaskOptions):
         return "test_accuracy"
 
     def input_size(self, path: str | None) -> InputSize:
-        return InputSize(features=2)
+        return InputSize(shape=(2,))
 
 
 KIND = Kind(

@@ -1,0 +1,2 @@
+# Always the commonest class.
+name: majority
