@@ -11,7 +11,8 @@ probe: {values: [-1, 1]}
 
 # -m sweeps each grid that the data is narrow enough for. qubits=null suits the data, and is at most 8.
 grids:
-  - {front: dense, reupload: [false, true], qubits: [2, 4, 6], reps: [1, 3], measurement: [z, paulis]}
+  - {front: dense, qubits: [2, 4, 6], reps: [1, 3], measurement: [z, paulis]}
+  - {front: dense, reupload: true, qubits: [2, 4, 6], reps: [2, 4], measurement: [z, paulis]}
   - {front: pca, reupload: [false, true], qubits: 4, reps: [2, 4]}
   - {up_to_features: 32, front: [fixed, scaled], reupload: true, qubits: [2, 4], reps: [2, 5]}
   - {up_to_features: 16, front: [fixed, scaled], encoding: iqp, qubits: 4, reps: 2}
