@@ -13,16 +13,42 @@ from typing import TypeVar
 
 from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Identity, Run, Screening
-from qbet_cli.errors import DamagedError, MissingCodeError
+from qbet_cli.errors import DamagedError, MissingCodeError, QbetError
+from qbet_cli.models.weights import member_state
 from qbet_cli.screening import witness as of_probes
-from qbet_cli.store.records import Check, Facts, RunResult
+from qbet_cli.store.files import Arrays
+from qbet_cli.store.folder import Folder
+from qbet_cli.store.records import Check, Facts, Metrics, RunResult
 from qbet_cli.store.results import Store
 from qbet_cli.store.rows import StoredRun
 from qbet_cli.study.judging import Evidence, Finding, Witness, files_of, finding, judged
 from qbet_cli.study.listener import Listener, counted
+from qbet_cli.tasks import options_of_run
+from qbet_cli.tasks.dataset import without_downloads
+from qbet_cli.tasks.learner import learner_class
 from qbet_cli.training import witness as of_runs
+from qbet_cli.training.data import data_of
+from qbet_cli.training.trained import restored
 
 S = TypeVar("S", Screening, Run)
+
+
+def _under(prefix: str, checkpoint: Arrays) -> Arrays:
+    """Its arrays with this prefix, but for the optimiser's state."""
+    names = [name for name in checkpoint if name.startswith(prefix) and ":" not in name]
+    return {name.removeprefix(prefix): checkpoint[name] for name in names}
+
+
+def _last_validated(run: Run, folder: Folder) -> tuple[Arrays, Metrics] | None:
+    """Weights of an unfinished run, and their scores if it has finished an epoch. None without a checkpoint."""
+    checkpoint, goal = folder.arrays("checkpoint"), options_of_run(run).goal
+    if checkpoint is None:
+        return None
+    curves = _under("curve/", checkpoint)
+    if curves:
+        point = goal.merit(curves[goal.metric]).argmax() if learner_class(run).keeps_best else -1
+        return _under("best/", checkpoint), {name: values[point].item() for name, values in curves.items()}
+    return _under("network/", checkpoint), {}
 
 
 class Currency:
@@ -98,11 +124,12 @@ class Currency:
     def check_run(self, run: StoredRun) -> bool:
         """Returns whether it has just been found outdated."""
         record, folder = run.record, self.store.run(run.spec)
+        facts = record.facts
+        if facts is None:
+            return self._check_unfinished(run)
 
         def witness(afresh: bool = False) -> Witness:
-            found = {}
-            if record.facts is not None:
-                found["steps"] = (of_runs.first_steps if afresh else self._first_steps)(run.spec, record.facts)
+            found = {"steps": (of_runs.first_steps if afresh else self._first_steps)(run.spec, facts)}
             if isinstance(record, RunResult):
                 found["outputs"] = of_runs.outputs(record, folder.needed_arrays("weights"))
             return found
@@ -110,13 +137,51 @@ class Currency:
         def from_the_result() -> Finding:
             if not isinstance(record, RunResult):
                 return "unknown"
-            weights = folder.needed_arrays("weights")
-            agrees = of_runs.validation_agrees(record, weights, [record.data_path, self.data_path])
-            if agrees is not False and record.format == 1 and not of_runs.trains_as_in_format_1(record, weights):
-                return "steps"
-            return finding(agrees, "outputs")
+            return self._validated(record, folder.needed_arrays("weights"))
 
         return self._check(run.spec, Evidence(witness, from_the_result, partial(witness, afresh=True)))
+
+    def _validated(self, result: RunResult, weights: Arrays) -> Finding:
+        agrees = of_runs.validation_agrees(result, weights, [result.data_path, self.data_path])
+        if agrees is not False and result.format == 1 and not of_runs.trains_as_in_format_1(result, weights):
+            return "steps"
+        return finding(agrees, "outputs")
+
+    def _check_unfinished(self, run: StoredRun) -> bool:
+        """A plan of format 1 has no facts, so its data gives them, and its checkpoint stands for a result."""
+        spec, plan, folder = run.spec, run.record, self.store.run(run.spec)
+
+        def facts() -> Facts | None:
+            for path in (plan.data_path, self.data_path):
+                with without_downloads(), suppress(QbetError):
+                    return data_of(spec, path).facts
+            return None
+
+        def witness() -> Witness:
+            known = facts()
+            return {} if known is None else {"steps": of_runs.first_steps(spec, known)}
+
+        def from_the_checkpoint() -> Finding:
+            known, reached = facts(), _last_validated(spec, folder)
+            if known is None or reached is None:
+                return "unknown"
+            weights, metrics = reached
+            if not metrics and self._screening_moved(spec):
+                return "steps"
+            result = RunResult.model_construct(
+                format=plan.format, spec=spec, data_path=plan.data_path, facts=known, metrics=metrics
+            )
+            lacks_buffers = member_state(restored(result, weights)).keys() != weights.keys()
+            return "steps" if lacks_buffers else self._validated(result, weights)
+
+        return self._check(spec, Evidence(witness, from_the_checkpoint))
+
+    def _screening_moved(self, run: Run) -> bool:
+        """Whether a screening of its design that is as old as format 1 is outdated."""
+        records = self.store.screenings(run.task)
+        specs = [record.spec for record in records if record.format == 1 and record.spec.model.id == run.model.id]
+        self._note([spec for spec in specs if self._check_screening(spec)], "screening")
+        return any(self.store.outdated(spec) for spec in specs)
 
     def _check(self, spec: Identity, evidence: Evidence) -> bool:
         """Bring a result's mark up to date. Returns whether it has just been found outdated."""
