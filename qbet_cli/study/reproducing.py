@@ -102,17 +102,31 @@ def _halving_differences(trainer: Trainer, then: ManifestHalving) -> Iterator[Di
         yield from _differences(now.id, f"halving, at {old.share:.1%}", old.values, new.values)
 
 
+def _lacking(scratch: Store, store: Store, task: str) -> list[Path]:
+    """What the output folder has no result of. A job's id can differ between the two, so jobs are compared."""
+    stored = {record.spec.job: record.spec.id for record in store.screenings(task)}
+    stored |= {run.spec.job: run.spec.id for run in store.runs(task)}
+    paths = [scratch.trials(record.spec).path for record in scratch.screenings(task) if record.spec.job not in stored]
+    for sweep in scratch.sweeps(task):
+        if all(stored.get(spec.job, spec.id) == spec.id for spec in sweep.specs):
+            paths.append(scratch.folder(task, "sweeps").path / f"{sweep.id}.json")
+    runs = [scratch.run(run.spec).path for run in scratch.runs(task) if run.spec.job not in stored]
+    if runs:
+        runs += [path for kind in ("data", "picks", "halving") for path in scratch.folder(task, kind).path.glob("*")]
+    return paths + runs
+
+
 def _adopt(scratch: Store, store: Store) -> None:
     """Move the results that the output folder lacks into it."""
-    tasks = scratch.tasks()
-    for path in [path for task in tasks for path in (scratch.root / task).glob("*/*")]:
-        target = store.root / path.relative_to(scratch.root)
-        if not target.exists():
+    for task in scratch.tasks():
+        moves = {path: store.root / path.relative_to(scratch.root) for path in _lacking(scratch, store, task)}
+        moves = {path: target for path, target in moves.items() if not target.exists()}
+        for path, target in moves.items():
             target.parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
+        if moves:
+            refresh_csv(store, task)
     shutil.rmtree(scratch.root)
-    for task in tasks:
-        refresh_csv(store, task)
 
 
 def _changes(manifest: Manifest, device: str) -> list[str]:
