@@ -48,8 +48,8 @@ def _check_hydra_node(config: DictConfig) -> None:
     """A config file can set them as well."""
     node: Any = OmegaConf.to_container(config.hydra)
     changed = {
-        "hydra.run.dir": not node["run"]["dir"].startswith("outputs/${now:"),
-        "hydra.sweep.dir": not node["sweep"]["dir"].startswith("multirun/${now:"),
+        "hydra.run.dir": node["run"]["dir"] != "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}",
+        "hydra.sweep.dir": node["sweep"]["dir"] != "multirun/${now:%Y-%m-%d}/${now:%H-%M-%S}",
         "hydra.mode": node["mode"] is not None,
         "hydra.sweeper.params": bool(node["sweeper"].get("params")),
     }
@@ -67,7 +67,8 @@ def quoted(text: object) -> str:
 def composed(overrides: list[str]) -> Iterator[DictConfig]:
     """The config with Hydra's own node. Hydra stays initialised inside, for its launchers."""
     if user_folder().is_dir():
-        overrides = [*overrides, f"hydra.searchpath=[{quoted(f'file://{user_folder()}')}]"]
+        address = QuotedString(f"file://{user_folder()}", Quote.single)  # Hydra fills in no ${...} here.
+        overrides = [*overrides, f"hydra.searchpath=[{address.with_quotes()}]"]
     callers = GlobalHydra.instance().hydra  # The calling program may be a Hydra application too.
     GlobalHydra.instance().clear()
     try:
@@ -105,6 +106,8 @@ def compose_values(choices: Values) -> Values:
     del values["hydra"]
     if "experiment" in values:
         raise QbetError(f"{file_of('experiment', chosen['experiment'])} needs `# @package _global_` as its first line.")
+    for group in ("task", "architecture"):
+        values.setdefault(group, {})  # Its file may leave the entry out. What that then lacks is named later.
     for group in (*DESIGN_GROUPS, *COMPOSED_GROUPS):
         value = values.get(group)
         if chosen.get(group):
