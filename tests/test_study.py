@@ -112,7 +112,8 @@ def test_a_mistake_is_an_error_that_names_it():
         tiny().screen(trails=4)
 
 
-def test_the_example_runs_and_shows_its_progress(capsys):
+def test_the_example_runs_and_shows_its_progress(capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with without_figures():
         names = runpy.run_path(str(ROOT / "docs/examples/study.py"))
     assert names["page"].is_file()

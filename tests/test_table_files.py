@@ -124,7 +124,7 @@ def test_split_arrays_are_used_as_given(features, labels):
 @pytest.mark.parametrize(
     "arrays, message",
     [
-        ({"x": np.zeros((9, 8, 8)), "y": np.zeros(9)}, "task=image_folder"),
+        ({"x": np.zeros((9, 8, 8)), "y": np.zeros(9)}, "a task= for images"),
         ({"x": np.zeros((9, 2)), "y": np.array([None] * 9)}, "never pickled"),
         ({"x": np.zeros((9, 2)), "y": np.zeros(8)}, "one label for each"),
         ({"x": np.zeros((9, 2))}, "no labels"),

@@ -33,6 +33,7 @@ class _Layer(NamedTuple):
 
 
 @lru_cache(maxsize=512)
+@torch.inference_mode(False)  # Screening may fill the cache, and training then reads it.
 def _stages(gates: tuple[Gate, ...], qubits: int, device: torch.device, dtype: torch.dtype) -> list[_Layer | Tensor]:
     sources = {gate.value.source for gate in gates} - {"fixed"}
     assert sources <= {"input"} or sources <= {"angle"}, "One table of values cannot serve both inputs and angles."
@@ -104,6 +105,7 @@ def _encode(circuit: Circuit, x: Rows) -> States:
 
 
 @lru_cache(maxsize=128)
+@torch.inference_mode(False)
 def _readout(circuit: Circuit, device: torch.device, dtype: torch.dtype) -> tuple[list[Tensor | None], Tensor]:
     weights = [
         s.weights if s.weights is None else torch.as_tensor(s.weights, dtype=dtype, device=device)

@@ -101,6 +101,9 @@ class Launcher:
         ]
         if self.name == "joblib":
             overrides.append(f"hydra.launcher.n_jobs={len(shares)}")
+        if self.name.startswith("submitit") and "${" in str(logs):  # Hydra fills in a launcher's settings twice.
+            folder = str(logs / ".submitit" / "%j").replace("${", "\\${")
+            overrides.append(f"hydra.launcher.submitit_folder={quoted(folder)}")
         workers = counted(len(shares), "worker")
         self.listener.note(f"{title}: {workers} through {self.name}. `qbet status` shows how far they are.")
         worker = _Worker(

@@ -1,5 +1,6 @@
 """How the application tells its caller what it is doing."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -41,5 +42,7 @@ class NotebookListener(Listener):
 
         layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
         # The amounts are rounded, and tqdm warns if their sum passes the total.
-        with tqdm(desc=title, total=total * (1 + 1e-9), bar_format=layout, leave=False, smoothing=0.02) as bar:
+        total *= 1 + 1e-9
+        hidden = False if "ipykernel" in sys.modules else None  # None hides the bar from a log file.
+        with tqdm(desc=title, total=total, bar_format=layout, leave=False, smoothing=0.02, disable=hidden) as bar:
             yield bar.update

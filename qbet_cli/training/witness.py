@@ -67,7 +67,7 @@ def validation_agrees(result: RunResult, weights: Arrays, paths: list[str | None
         return None
     learner.use(restored(result, weights))
     for name, (value,) in learner.validate().items():
-        tolerance = 1e-4 + 1e-3 * abs(value) if name.endswith(("loss", "mse")) else 1.0  # or else it is in percent
+        tolerance = 1e-5 + 2e-5 * abs(value) if name.endswith(("loss", "mse")) else 1.0  # or else it is in percent
         if not abs(value - result.metrics.get(name, value)) <= tolerance:
             return False
     return True

@@ -60,7 +60,7 @@ def _source(path: Path, features: str, labels: str | None) -> Source:
     if len(shape) > 2:
         raise QbetError(
             f"{features} in {path} has the shape {shape}, as images do. "
-            "Use task=image_folder for images, or reshape it to (rows, columns)."
+            "Use a task= for images (qbet train --help lists them), or reshape it to (rows, columns)."
         )
     if len(shape) < 2:
         raise QbetError(f"{features} in {path} has the shape {shape}. Reshape it to (rows, columns).")

@@ -65,7 +65,7 @@ def _part_files(folder: Path) -> dict[str, Path]:
         if files:
             parts[part] = files[0]
     if not parts:
-        raise QbetError(f"{folder} has no train or test file. {_FORMS} For images, use task=image_folder.")
+        raise QbetError(f"{folder} has no train or test file. {_FORMS} Images need another task=.")
     return parts
 
 
@@ -89,7 +89,7 @@ def _open_parquet(path: Path) -> Source:
         if nested:
             raise QbetError(
                 f"{path} has lists or records in {listed(nested)}. Give each value a column, or leave them out with "
-                "drop=. For images, use task=image_folder."
+                "drop=. Images need another task=."
             )
         if count == 0:
             yield pd.DataFrame(columns=columns)

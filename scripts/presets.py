@@ -1,7 +1,6 @@
-#!/usr/bin/env python
 """Tune each classifier preset on validation, and print its test accuracy beside the baselines', for each table.
 
-Usage: python scripts/presets OUTPUT_FOLDER TABLE...
+Usage: python scripts/presets.py OUTPUT_FOLDER TABLE...
 """
 
 import sys
