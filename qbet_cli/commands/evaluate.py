@@ -17,6 +17,8 @@ def _show(finished: FinishedEvaluation) -> None:
     if record.jobs:
         job = record.jobs[0]
         say(f"Device {job.device}, optimisation level {job.optimization_level}, first layout {job.layouts[0]}.")
+        if job.instance:
+            say(f"Instance {job.instance} ({job.plan} plan), {counted(len(record.jobs), 'job')}.")
     examples = counted(record.examples, "example")
     say(f"The metric is on at most {examples}. Stored in {finished.folder}; qbet report draws it.")
 

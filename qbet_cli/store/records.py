@@ -172,6 +172,12 @@ class DeviceJob(Record):
     layouts: list[list[int]]
     two_qubit_gates: list[int]
     failed: bool = False
+    overran: bool | None = None  # it failed at its time limit
+    instance: str | None = None  # its name
+    instance_digest: str | None = None  # of IBM's id for it
+    plan: str | None = None
+    estimated_seconds: float | None = None  # on the QPU
+    max_seconds: int | None = None
 
 
 class EvaluationRecord(Record):

@@ -1,6 +1,7 @@
 """A trained model, unchanged, on another backend: beside exact simulation and shot noise alone."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,11 +12,12 @@ from qbet_cli.config.specs import Backend, digest
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.quantum.backends import runner_for
 from qbet_cli.quantum.backends.base import Runner
+from qbet_cli.quantum.backends.ibm_plan import Offer, Order, job_estimates
 from qbet_cli.quantum.backends.native import Native, NativeShots
 from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.plain import Rows
 from qbet_cli.store.jobs import JobLog
-from qbet_cli.store.records import Deviation, DeviceJob, EvaluationRecord, RunResult
+from qbet_cli.store.records import Deviation, EvaluationRecord, RunResult
 from qbet_cli.store.results import Store
 from qbet_cli.tasks.learner import Assessment, learner_class
 from qbet_cli.tasks.loading import data_of
@@ -25,11 +27,27 @@ from qbet_cli.training.trained import restored
 class _Counting(Runner):
     """Exact simulation that counts the circuits which a device would run."""
 
-    circuits = 0
+    def __init__(self) -> None:
+        self.calls: list[int] = []
+        self.qubits = 0
 
     def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]:
-        self.circuits += x.shape[0] * x.shape[1] * sum(len(circuit.settings) for circuit in circuits)
+        self.calls.append(x.shape[0] * x.shape[1] * sum(len(circuit.settings) for circuit in circuits))
+        self.qubits = max(self.qubits, *(circuit.qubits for circuit in circuits))
         return Native().run_rows(circuits, x, angles)
+
+
+@dataclass(frozen=True)
+class Exact:
+    """The exact result, and the work that a device would have in its place."""
+
+    assessment: Assessment
+    calls: list[int]  # the number of circuits in each call that the model makes
+    qubits: int  # of the widest circuit
+
+    @property
+    def circuits(self) -> int:
+        return sum(self.calls)
 
 
 def _deviation(found: Assessment, exact: Assessment) -> Deviation:
@@ -45,6 +63,7 @@ class Evaluation:
         self.examples, self.repeat, self.data_path = examples, repeat, data_path or result.data_path
         self.id = digest({"model": result.spec.id, "backend": backend.plain(), "examples": examples, "repeat": repeat})
         self.folder = store.folder(result.spec.task, "evaluate", self.id)
+        self.log = JobLog(self.folder)
 
     @torch.no_grad()
     def _assess(self, runner: Runner, draw: int = 0) -> Assessment:
@@ -55,27 +74,40 @@ class Evaluation:
         return learner.assess(self.examples)
 
     @cached_property
-    def exact(self) -> tuple[Assessment, int]:
-        """The exact result, and the number of circuits that it stands for."""
+    def exact(self) -> Exact:
         counter = _Counting()
-        return self._assess(counter), counter.circuits
+        assessment = self._assess(counter)
+        return Exact(assessment, counter.calls, counter.qubits)
 
-    def jobs(self) -> list[DeviceJob]:
-        return self.folder.records(DeviceJob, "job-*")
+    def estimates(self) -> list[float]:
+        """Each job's seconds on a real device."""
+        assert self.backend.shots
+        return job_estimates(self.exact.calls, self.backend.shots)
 
     def stored(self) -> EvaluationRecord | None:
         return self.folder.record("result", EvaluationRecord) if self.folder.arrays("arrays") else None
 
-    def run(self, approve: Callable[[], None]) -> EvaluationRecord:
+    def run(self, approve: Callable[[Offer], None], note: Callable[[str], None]) -> EvaluationRecord:
+        """On hardware, `approve` raises unless the user agrees to new jobs, and `note` hears how they are doing."""
+        runner = self._hardware(approve, note) if self.backend.name == "ibm" else runner_for(self.backend, self.log)
         with self.folder.lock():
-            return self.stored() or self._measure(approve)
+            return self.stored() or self._measure(runner)
 
-    def _measure(self, approve: Callable[[], None]) -> EvaluationRecord:
-        (exact, circuits), run = self.exact, self.result.spec
+    def _hardware(self, approve: Callable[[Offer], None], note: Callable[[str], None]) -> Runner:
+        from qbet_cli.quantum.backends.ibm_hardware import Hardware
+
+        order = Order(self.exact.qubits, self.estimates(), self.repeat, approve, note)
+        hardware = Hardware(self.backend, self.log, order)
+        if not self.folder.path.exists():  # Ask now, so that a no leaves no unfinished evaluation behind.
+            hardware.agreed_target()
+        return hardware
+
+    def _measure(self, runner: Runner) -> EvaluationRecord:
+        exact, run = self.exact.assessment, self.result.spec
         found = {"exact": exact}
         if self.backend.shots:
             found["shots"] = self._assess(NativeShots(self.backend.shots), 1)
-        found["backend"] = self._assess(runner_for(self.backend, JobLog(self.folder, approve)))
+        found["backend"] = self._assess(runner)
         record = EvaluationRecord(
             id=self.id,
             model=run.id,
@@ -84,9 +116,9 @@ class Evaluation:
             examples=self.examples,
             repeat=self.repeat,
             metric=learner_class(run).assessed,
-            circuits=circuits,
+            circuits=self.exact.circuits,
             rows={name: _deviation(each, exact) for name, each in found.items()},
-            jobs=self.jobs(),
+            jobs=self.log.jobs(),
         )
         self.folder.save_arrays("arrays", {name: each.outputs for name, each in found.items()})
         self.folder.save("result", record)

@@ -19,7 +19,7 @@ def check_installed(name: str) -> None:
 
 
 def runner_for(spec: Backend, log: JobLog | None = None) -> Runner:
-    """`log` keeps a device's job ids and counts."""
+    """A simulator. `log` keeps a fake device's jobs and counts."""
     check_installed(spec.name)
     if spec.name == "native":
         return NativeShots(spec.shots) if spec.shots else Native()
@@ -31,6 +31,8 @@ def runner_for(spec: Backend, log: JobLog | None = None) -> Runner:
         from qbet_cli.quantum.backends.aer import Aer
 
         return Aer(spec.shots)
-    from qbet_cli.quantum.backends.ibm import Device
+    if spec.name == "ibm_fake":
+        from qbet_cli.quantum.backends.ibm_fake import FakeDevice
 
-    return Device(spec, log)
+        return FakeDevice(spec, log)
+    raise QbetError("backend=ibm is only for qbet evaluate. Use backend=ibm_fake to simulate a device.")
