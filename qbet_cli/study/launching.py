@@ -13,6 +13,7 @@ from hydra._internal.callbacks import Callbacks
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.types import HydraContext
+from submitit.core.utils import UncompletedJobError
 
 from qbet_cli.config import plugins
 from qbet_cli.config.folders import USER_FOLDER_VARIABLE, user_folder
@@ -24,8 +25,10 @@ from qbet_cli.study.composing import composed, group_overrides, quoted
 from qbet_cli.study.listener import Listener, counted
 from qbet_cli.study.request import Request
 from qbet_cli.tasks.loading import forget_data
+from qbet_cli.study.slurm import watching_the_queue
 
 _SLURM_WORKERS = 16
+_GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 
 class Job(Protocol):
@@ -45,8 +48,11 @@ class _Worker:
     threads: int | None
     config_folder: Path
     functions: dict[str, Callable[..., Any]]  # that were handed over in Python
+    gpus: str | None  # the value of CUDA_VISIBLE_DEVICES, if the launcher's own is wrong
 
     def __call__(self, config: Any) -> None:
+        if self.gpus is not None:  # CUDA reads it once, on its first use.
+            os.environ[_GPU_VARIABLE] = self.gpus
         # joblib keeps its processes from one command of a notebook to the next.
         os.environ[USER_FOLDER_VARIABLE] = str(self.config_folder)
         plugins.HANDED_OVER.update(self.functions)
@@ -58,6 +64,13 @@ class _Worker:
                 job(Store(self.root), device_for(self.device, config.worker), lambda amount: None)
 
 
+def _visible_gpus(most: int | None) -> list[str]:
+    """The GPUs that this process sees, by the names that CUDA_VISIBLE_DEVICES has for them."""
+    count, listed = torch.cuda.device_count(), os.environ.get(_GPU_VARIABLE)
+    names = listed.split(",")[:count] if listed else [str(number) for number in range(count)]
+    return names[:most]
+
+
 class Launcher:
     def __init__(self, request: Request, settings: Settings, store: Store, listener: Listener) -> None:
         self.settings, self.store, self.listener = settings, store, listener
@@ -66,15 +79,19 @@ class Launcher:
         with composed(self.overrides) as config:
             self.name = config.hydra.runtime.choices["hydra/launcher"]
             asked = settings.workers or max(0, config.hydra.launcher.get("n_jobs", 0))
+            most_gpus = config.hydra.launcher.get("gpus_per_node")
         self.remote = "slurm" in self.name
+        # submitit_local shows its workers no GPU, or with gpus_per_node the machine's first ones, ours or not.
+        self.gpus = _visible_gpus(most_gpus) if self.name == "submitit_local" else None
         if self.remote:
             self.device = f"slurm ({settings.device or 'any device'})"
             self.on_gpu, usual = "cuda" in (settings.device or ""), _SLURM_WORKERS
         else:
-            device = device_for(settings.device)
+            device = device_for(settings.device or ("cpu" if self.gpus == [] else None))
             self.device, self.on_gpu, usual = describe(device), device.type == "cuda", joblib.cpu_count()
             if self.on_gpu:
-                usual = 1 if ":" in (settings.device or "") else torch.cuda.device_count()
+                gpus = len(self.gpus) if self.gpus else torch.cuda.device_count()
+                usual = 1 if ":" in (settings.device or "") else gpus
         self.workers = 1 if self.name == "basic" else asked or usual
 
     def __call__(self, jobs: Sequence[Job], title: str) -> None:
@@ -106,10 +123,11 @@ class Launcher:
             overrides.append(f"hydra.launcher.submitit_folder={quoted(folder)}")
         workers = counted(len(shares), "worker")
         self.listener.note(f"{title}: {workers} through {self.name}. `qbet status` shows how far they are.")
+        gpus = None if self.gpus is None else ",".join(self.gpus)
         worker = _Worker(
-            self.store.root, shares, self.settings.device, threads, user_folder(), dict(plugins.HANDED_OVER)
+            self.store.root, shares, self.settings.device, threads, user_folder(), dict(plugins.HANDED_OVER), gpus
         )
-        with composed([*self.overrides, *overrides]) as config:
+        with composed([*self.overrides, *overrides]) as config, watching_the_queue():
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             try:
                 launcher = Plugins.instance().instantiate_launcher(context, worker, config)
@@ -117,6 +135,11 @@ class Launcher:
                     returned.return_value  # noqa: B018  It raises what the worker raised.
             except (QbetError, OSError):
                 raise
+            except UncompletedJobError as error:
+                raise QbetError(
+                    f"A worker of {self.name} was killed, or ran out of time or memory. See {logs}. "
+                    "What was saved is kept: run the same command again to go on."
+                ) from error
             except Exception as error:
                 raise QbetError(
                     f"{self.name} failed: {cause_of(error)} See {logs}, then run the same command again."
