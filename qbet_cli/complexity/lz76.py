@@ -93,9 +93,33 @@ def complexities(packed: np.ndarray, length: int) -> np.ndarray:
     return phrases * (math.log2(length) / 2)
 
 
+def _digits(bits: Any) -> Any:
+    """The same rows, with numbers in place of text. Space around a string is dropped."""
+    if isinstance(bits, bytes):
+        bits = bits.decode(errors="replace")
+    if isinstance(bits, str):
+        text = bits.strip()
+        others = sorted(set(text) - {"0", "1"})
+        if others:
+            raise QbetError(f"lz_complexity takes strings of 0 and 1, and one has {others[0]!r}.")
+        return int(text) if len(text) == 1 else [int(each) for each in text]
+    return [_digits(each) for each in bits] if isinstance(bits, list | tuple | np.ndarray) else bits
+
+
+def _array_of(bits: Any) -> np.ndarray:
+    try:
+        array = np.asarray(bits)
+        is_text = array.dtype.kind in "USO"  # text, bytes or Python's objects
+        return np.array(_digits(array.tolist())) if is_text else array
+    except QbetError:
+        raise
+    except ValueError as error:
+        raise QbetError("lz_complexity takes rows of equal length. Call it once for each of unequal rows.") from error
+
+
 def lz_complexity(bits: Any) -> Any:
-    """The complexity of a bit string such as "0110", of an array of bits, or of each row of one."""
-    array = np.array([ord(each) - ord("0") for each in bits]) if isinstance(bits, str) else np.asarray(bits)
+    """The complexity of a bit string such as "0110" or a row of bits, or of each in a list or an array of them."""
+    array = _array_of(bits)
     if array.ndim not in (1, 2) or not 2 <= array.shape[-1] <= MAX_STRING_BITS:
         raise QbetError(f"lz_complexity takes a string, a row or rows of 2 to {MAX_STRING_BITS:,} bits.")
     if array.dtype != bool and not ((array == 0) | (array == 1)).all():
