@@ -91,15 +91,15 @@ def test_the_pca_front_is_scikit_learns():
 @pytest.mark.parametrize("features", [1, 2, 10, 200, 1500])
 def test_the_usual_sweep_suits_the_width_and_stays_within_8_qubits(features):
     np.savez("wide.npz", x=np.random.default_rng(0).normal(size=(20, features)), y=np.arange(20) % 2)
-    models = [each.model for each in Request.parse(["task=table", "data=wide.npz"], True).points()]
+    models = [each.model for each in Request.parse(["task=table", "data=wide.npz"], True).points("space")]
     assert len(models) >= 20
     assert max(model.qubits for model in models) <= 8
     assert ("fixed" in {model.front for model in models}) == (features <= 256)
 
 
 def test_members_that_differ_in_rate_and_seed_equal_runs_made_alone(qbet):
-    line = f"train task=table data={write_plants()} front=pca qubits=2 epochs=4"
-    qbet(f"{line} lr=0.01,0.1 seeds=2 -m")
+    line = f"train task=table data={write_plants()} front=pca qubits=2 reps=2 epochs=4"
+    qbet(f"{line} encoding=angle reupload=false measurement=z lr=0.01,0.1 seeds=2 -m")
     qbet(f"{line} lr=0.1 seed=1 seeds=1 output_dir=alone")
     together, alone = table("train", "table"), table("train", "table", "alone")
     assert together.val_loss.nunique() == 4
@@ -120,7 +120,8 @@ def test_a_classifier_is_evaluated_exported_and_ablated(qbet):
 
 
 def test_the_classifier_and_the_baselines_take_images(qbet):
-    qbet("train task=digits architecture=classifier,cnn,logistic_regression epochs=3 lr=0.03 seeds=1 -m")
+    for architecture in ("classifier", "cnn", "logistic_regression"):
+        qbet(f"train task=digits architecture={architecture} epochs=3 lr=0.03 seeds=1")
     runs = table("train").set_index("architecture").test_accuracy
     assert runs["classifier"] > 40
     assert runs["cnn"] > 80

@@ -76,7 +76,7 @@ def test_likely_mistakes_are_named():
         screen(lambda: torch.manual_seed(0) and mlp(), trials=5)
     assert "sets its own seed" in str(caught[0].message)
     for call, message in [
-        (lambda: screen(lambda: nn.Linear(5, 2)), "one logit"),
+        (lambda: screen(lambda: nn.Linear(5, 3)), "one logit"),
         (lambda: screen(mlp()), "a function"),
         (lambda: screen(mlp, n_bits=11), "n_bits=11"),
         (lambda: screen(mlp, init=lambda shape: torch.full(shape, torch.nan)), "NaN"),

@@ -13,7 +13,7 @@ from tables import plants, write_plants
 from torch import nn
 
 from qbet_cli import Study, load_model
-from qbet_cli.errors import QbetError
+from qbet_cli.errors import QbetError, QbetWarning
 
 EXAMPLES = ROOT / "docs/examples/configs"
 
@@ -48,13 +48,15 @@ def test_the_example_runs_from_the_command_line(qbet, data):
 def test_the_example_runs_from_python_and_loads_again(data, monkeypatch):
     reuploader = runpy.run_path(str(EXAMPLES / "reuploader.py"))["reuploader"]
     study = Study(task="table", data=data)
-    screened = study.screen(architecture=reuploader, options={"layers": [1, 2], "qubits": [2, 3]}, trials=6, multirun=True)
+    screened = study.screen(
+        architecture=reuploader, options={"layers": [1, 2], "qubits": [2, 3]}, trials=6, multirun=True
+    )
     assert screened.label.nunique() == 4
     (run,) = study.train(top_k=1, controls=0, seeds=1, epochs=4, baselines=None).itertuples()
     rows = plants(64, 2)
     expected = study.predict(rows).filter(like="probability")
 
-    monkeypatch.setattr("qbet_cli.config.plugins._HANDED_OVER", {})  # As in another process.
+    monkeypatch.setattr("qbet_cli.config.plugins.HANDED_OVER", {})  # As in another process.
     with pytest.raises(QbetError, match="factory"):
         load_model(run.id)
     np.testing.assert_allclose(load_model(run.id, factory=reuploader)(rows).softmax(1).detach(), expected, atol=1e-6)
@@ -73,5 +75,5 @@ def test_a_wrong_number_of_outputs_is_named():
     def three(input_shape, outputs):
         return nn.Linear(input_shape[0], 3)
 
-    with pytest.raises(QbetError, match=r"outputs=2.*\(\d+, 3\)"):
+    with pytest.warns(QbetWarning, match=r"outputs=2.*\(\d+, 3\)"):
         Study(task="table").train(architecture=three, epochs=1, seeds=1)

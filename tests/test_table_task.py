@@ -33,7 +33,7 @@ def write_split(folder, train, test):
 
 def test_a_table_goes_from_screening_to_predictions(qbet):
     plants().rename(columns={"label": "kind"}).assign(serial=range(150)).to_csv("plants.csv", index=False)
-    qbet("screen task=table data=plants.csv target=kind drop=serial qubits=2 front=dense,pca reps=1 trials=50 -m")
+    qbet("screen task=table data=plants.csv target=kind drop=serial qubits=2 reps=2 encoding=angle trials=50 -m")
     qbet("train top_k=1 controls=0 seeds=1 epochs=20")
     runs = table("train", "table").set_index("label")
     assert {"majority", "logistic_regression", "svm", "boosting", "sklearn_mlp"} < set(runs.index)
@@ -51,9 +51,9 @@ def test_a_table_goes_from_screening_to_predictions(qbet):
         assert list(labels) == ["row", "prediction", "probability_fern", "probability_moss", "probability_oak"]
         np.testing.assert_allclose(labels.filter(like="probability").sum(axis=1), 1, atol=1e-4)
         assert (labels.prediction == new.label).mean() > (0.4 if label == "majority" else 0.75)
-    assert "force=true" in qbet("predict data=new.csv out=labels.csv", status=2)
+    assert "force=true" in qbet("predict data=new.csv out=labels.csv", status=1)
     new.drop(columns="height").to_csv("short.csv", index=False)
-    assert "height" in qbet("predict data=short.csv out=other.csv", status=2)
+    assert "height" in qbet("predict data=short.csv out=other.csv", status=1)
     assert not Path("other.csv").exists()
 
 
@@ -92,7 +92,8 @@ def test_shuffled_labels_give_chance_accuracy(qbet):
     x = random.normal(size=(700, 12))
     y = random.permutation(x[:, 0] > np.median(x[:, 0])).astype(int)
     np.savez("noise.npz", x_train=x[:300], y_train=y[:300], x_test=x[300:], y_test=y[300:])
-    qbet("train task=table data=noise.npz architecture=classifier,svm seeds=1 -m")
+    for architecture in ("classifier", "svm"):
+        qbet(f"train task=table data=noise.npz architecture={architecture} seeds=1")
     runs = table("train", "table")
     assert runs.train_accuracy.max() > 65
     assert (runs.val_accuracy - 50).abs().max() < 9  # three standard errors
@@ -137,7 +138,7 @@ def test_the_svm_says_when_it_takes_a_sample(qbet, monkeypatch):
 
 def test_arrays_and_data_frames_come_from_python():
     rows = plants()
-    study = Study(task="table", qubits=2, reps=1, epochs=10, seeds=1)
+    study = Study(task="table", qubits=2, reps=1, epochs=30, seeds=1)
     (from_frame,) = study.train(data=rows).id
     assert study.train(data=write_plants()).id.tolist() == [from_frame]
     x, y = rows[["height"]].to_numpy(), rows.label.to_numpy()
@@ -147,7 +148,7 @@ def test_arrays_and_data_frames_come_from_python():
 
 def test_an_image_folder_goes_from_screening_to_predictions(qbet):
     runpy.run_path(str(ROOT / "docs/examples/make_shapes.py"))
-    qbet("screen task=image_folder data=shapes qsam=v1,classical width=4 depth=1 trials=20 -m")
+    qbet("screen task=image_folder data=shapes qsam=v1,classical width=4 depth=1 reps=1 trials=20 -m")
     qbet("train top_k=1 controls=0 seeds=1 epochs=2")
     assert {"cnn", "logistic_regression"} < set(table("train", "image_folder").architecture)
     labels = Study().predict("shapes")
@@ -160,5 +161,5 @@ def test_pixels_on_the_wrong_scale_are_caught():
     study = Study(task="image_folder", architecture="cnn", epochs=1, seeds=1)
     study.train(data=(images, np.arange(40) % 2))
     assert len(study.predict(images)) == 40
-    with pytest.raises(QbetError, match="255"):
+    with pytest.raises(QbetError, match="as if standardised"):
         study.predict((images - 128.0) / 50)

@@ -33,7 +33,7 @@ def _show(task: str, runs: list[StoredRun]) -> None:
     show_table(["config", "configuration", *settings, "seeds", *metrics], rows)
     for seeds in configurations:
         missed = dict.fromkeys(name for run in seeds.done for name in run.result.never_predicted)
-        if missed:
+        if missed and not seeds.spec.model.is_constant:
             say(f"{labels[seeds.spec.id]} never predicts, in at least one seed: {', '.join(list(missed)[:20])}")
 
 

@@ -68,6 +68,11 @@ class Model(Spec):
         """Whether another seed gives another result."""
         return True
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether it is meant to give one answer to every input."""
+        return False
+
     def caveat(self, examples: int) -> str | None:
         """What the user should know of training it on this many examples."""
         return None

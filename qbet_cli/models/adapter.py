@@ -138,8 +138,11 @@ class UserModule(Drawn):
                     outputs.append(run(*own_inputs))
         return torch.stack(outputs)
 
+    def call(self, instance: nn.Module, inputs: Sequence[Tensor], shared: Sequence[Any]) -> Any:
+        return instance(*(input_for(instance, x) for x in inputs), *shared)
+
     def _run(self, instance: nn.Module, member: int, shared: Sequence[Any], *inputs: Tensor) -> Tensor:
-        out = instance(*(input_for(instance, x) for x in inputs), *shared)
+        out = self.call(instance, inputs, shared)
         if not isinstance(out, Tensor):
             raise QbetError(f"{self.part.name} must give one tensor, but gave {type(out).__name__}.")
         if self.training:  # A module may have replaced a buffer, and not changed it in place.

@@ -13,8 +13,8 @@ from qbet_cli.complexity.lz76 import pack
 from qbet_cli.complexity.scores import Scores, score
 from qbet_cli.config.limits import MAX_BITS, MAX_TRIALS, check_trials
 from qbet_cli.errors import QbetError
-from qbet_cli.models.probes import bit_strings
 from qbet_cli.models.instances import Factory, restoring_globals
+from qbet_cli.models.probes import bit_strings
 from qbet_cli.screening.module_logits import Init, drawn_logits, rebuilt_logits
 
 

@@ -26,8 +26,8 @@ from qbet_cli.study.listener import Listener, counted
 from qbet_cli.tasks import options_of_run
 from qbet_cli.tasks.dataset import without_downloads
 from qbet_cli.tasks.learner import learner_class
+from qbet_cli.tasks.loading import data_of
 from qbet_cli.training import witness as of_runs
-from qbet_cli.training.data import data_of
 from qbet_cli.training.trained import restored
 
 S = TypeVar("S", Screening, Run)

@@ -24,8 +24,8 @@ from qbet_cli.store.results import Store
 from qbet_cli.study.composing import composed, group_overrides, quoted
 from qbet_cli.study.listener import Listener, counted
 from qbet_cli.study.request import Request
-from qbet_cli.tasks.loading import forget_data
 from qbet_cli.study.slurm import watching_the_queue
+from qbet_cli.tasks.loading import forget_data
 
 _SLURM_WORKERS = 16
 _GPU_VARIABLE = "CUDA_VISIBLE_DEVICES"

@@ -3,14 +3,14 @@
 import math
 
 import pennylane as qml
-from torch import nn
+from torch import Tensor, nn
 
 
-def reuploader(input_shape, outputs, layers=2, qubits=2):
+def reuploader(input_shape: tuple[int, ...], outputs: int, layers: int = 2, qubits: int = 2) -> nn.Module:
     wires = range(qubits)
 
     @qml.qnode(qml.device("default.qubit", wires=qubits), interface="torch")
-    def circuit(inputs, weights):
+    def circuit(inputs: Tensor, weights: Tensor) -> list:
         for layer in range(layers):
             qml.AngleEmbedding(inputs, wires)
             qml.StronglyEntanglingLayers(weights[layer : layer + 1], wires)

@@ -1,13 +1,17 @@
 """A user's whole model, behind the adapter."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from qbet_cli.config.specs import Probe
 from qbet_cli.errors import QbetError
 from qbet_cli.models.adapter import UserModule
 from qbet_cli.models.building import Builder
 from qbet_cli.models.custom import OwnModel
+from qbet_cli.models.instances import Batching
 from qbet_cli.models.layers import Standardise
 from qbet_cli.models.probes import VectorProbe, features_probe
 from qbet_cli.models.problems import Classification, Images
@@ -21,6 +25,11 @@ class OwnNetwork(UserModule):
         super().__init__(model.module, [problem.shape, problem.classes], example=torch.ones(2, *problem.shape))
         self.outputs = problem.classes
         self.standardise = Standardise(problem)
+        self.batching = Batching(model.module.name)
+
+    def call(self, instance: nn.Module, inputs: Sequence[Tensor], shared: Sequence[Any]) -> Tensor:
+        """Many QNodes are written for one row at a time."""
+        return self.batching(instance, inputs[0])
 
     def forward(self, x: Tensor) -> Tensor:
         logits = self.each_member([self.standardise(x)])

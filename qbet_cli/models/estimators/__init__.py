@@ -38,6 +38,10 @@ class EstimatorModel(Model):
     def seeded(self) -> bool:
         return self.method == "sklearn_mlp"
 
+    @property
+    def is_constant(self) -> bool:
+        return self.method == "majority"
+
     def caveat(self, examples: int) -> str | None:
         if self.method == "svm" and examples > MOST_SVM_EXAMPLES:
             return f"svm is fitted on a sample of {MOST_SVM_EXAMPLES:,} of the {examples:,} training examples."
