@@ -47,7 +47,7 @@ def iqp(x, own):
 
 
 def circuit_centric(x, own):
-    qml.AmplitudeEmbedding(x, WIRES, pad_with=0.0, normalize=True)
+    qml.AmplitudeEmbedding(torch.cat([x, x.new_ones(1)]), WIRES, pad_with=0.0, normalize=True)
     qml.StronglyEntanglingLayers(own["angles"], WIRES)
     return [qml.expval(qml.Z(0))]
 
@@ -80,6 +80,13 @@ def test_a_preset_has_pennylanes_outputs_and_gradients(written):
         torch.testing.assert_close(parameter.grad[0], leaves[name].grad.float(), atol=1e-4, rtol=1e-3)
 
 
+@pytest.mark.parametrize("front", ["fixed", "scaled", "pca", "dense"])
+def test_amplitude_encoding_tells_a_row_from_its_negative(front):
+    x = torch.randn(1, 4, 6, generator=torch.Generator().manual_seed(0))
+    ours = network(f"front={front} encoding=amplitude qubits=5")
+    assert (ours(x) - ours(-x)).abs().amax(2).min() > 1e-4
+
+
 def test_the_pca_front_is_scikit_learns():
     x = torch.randn(80, 6, generator=torch.Generator().manual_seed(0)) * torch.arange(1, 7) + 2
     ours = network("front=pca qubits=3")
@@ -88,13 +95,13 @@ def test_the_pca_front_is_scikit_learns():
     np.testing.assert_allclose(ours.body.front(x[None])[0], expected / expected[:, 0].std(ddof=1), atol=1e-4)
 
 
-@pytest.mark.parametrize("features", [1, 2, 10, 200, 1500])
+@pytest.mark.parametrize("features", [1, 10, 255, 256])
 def test_the_usual_sweep_suits_the_width_and_stays_within_8_qubits(features):
     np.savez("wide.npz", x=np.random.default_rng(0).normal(size=(20, features)), y=np.arange(20) % 2)
     models = [each.model for each in Request.parse(["task=table", "data=wide.npz"], True).points("space")]
     assert len(models) >= 20
     assert max(model.qubits for model in models) <= 8
-    assert ("fixed" in {model.front for model in models}) == (features <= 256)
+    assert ("fixed" in {model.front for model in models}) == (features < 256)
 
 
 def test_members_that_differ_in_rate_and_seed_equal_runs_made_alone(qbet):

@@ -16,4 +16,4 @@ grids:
   - {front: pca, reupload: [false, true], qubits: 4, reps: [2, 4]}
   - {up_to_features: 32, front: [fixed, scaled], reupload: true, qubits: [2, 4], reps: [2, 5]}
   - {up_to_features: 16, front: [fixed, scaled], encoding: iqp, qubits: 4, reps: 2}
-  - {up_to_features: 256, front: fixed, encoding: amplitude, reps: [2, 5], measurement: [z0, probs]}
+  - {up_to_features: 255, front: fixed, encoding: amplitude, reps: [2, 5], measurement: [z0, probs]}

@@ -6,7 +6,7 @@ nothing heavy. Its `network.py` says how to build it.
 
 from functools import cache, cached_property
 from importlib import import_module
-from pathlib import Path
+from pkgutil import iter_modules
 from typing import Any, ClassVar, Literal, Self
 
 from qbet_cli.config.specs import InputSize, Part, Probe, Spec, Values, checked, digest
@@ -152,10 +152,10 @@ class Model(Spec):
 def architectures() -> dict[str, type[Model]]:
     """Each architecture's class of settings, by the name of its folder."""
     found = {}
-    for path in sorted(Path(__file__).parents[1].glob("models/*/__init__.py")):
-        package = import_module(f"qbet_cli.models.{path.parent.name}")
-        if hasattr(package, "MODEL"):
-            found[path.parent.name] = package.MODEL
+    for _, name, is_folder in iter_modules(import_module("qbet_cli.models").__path__):
+        package = import_module(f"qbet_cli.models.{name}") if is_folder else None
+        if package and hasattr(package, "MODEL"):
+            found[name] = package.MODEL
     return found
 
 

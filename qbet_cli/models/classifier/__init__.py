@@ -60,7 +60,7 @@ class ClassifierModel(Layout, Model):
         if self.front in ("dense", "pca"):
             return 4
         if self.is_amplitude:
-            return max(1, (features - 1).bit_length())
+            return features.bit_length()  # with room for the constant
         on_a_wire = {"angle": 3, "feature_map": 2}.get(self.encoding.function, 1)
         return min(MOST_USUAL_QUBITS, max(2, math.ceil(features / on_a_wire)))
 
@@ -69,10 +69,10 @@ class ClassifierModel(Layout, Model):
             raise InvalidCombination(f"It needs {self.qubits} qubits, and the limit is {MAX_QUBITS}. Lower qubits.")
         if self.reupload and (self.is_amplitude or self.reps == 0):
             raise InvalidCombination("reupload=true needs reps=1 or more, and an encoding other than amplitude.")
-        if self.is_amplitude and self.upload_width(features) > 2**self.qubits:
+        if self.is_amplitude and self.upload_width(features) + self.adds_constant > 2**self.qubits:
             raise InvalidCombination(
-                f"{self.qubits} qubits hold {2**self.qubits} amplitudes, and the data has {features} features. "
-                "Raise qubits, or use front=dense or front=pca."
+                f"{self.qubits} qubits hold {2**self.qubits} amplitudes, too few for {features} features and a "
+                "constant. Raise qubits, or use front=dense or front=pca."
             )
         encoded = self.upload_width(features) * (self.reps if self.reupload else 1)
         if not self.is_amplitude and encoded > MOST_ENCODED:

@@ -25,7 +25,7 @@ class Twin(nn.Module):
         circuit = circuit_of(model, features)
         self.outputs = circuit.outputs
         self.front = front_for(model, features)
-        self.layer = Linear(circuit.inputs, circuit.outputs)
+        self.layer = Linear(circuit.inputs - model.adds_constant, circuit.outputs)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer(self.front(x)).tanh()

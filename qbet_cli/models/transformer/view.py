@@ -1,7 +1,7 @@
 """What a block's tokens may see, and three shortcuts that spare it work.
 
 Each shortcut gives what the whole block gives, as long as only attention mixes tokens.
-tests/test_transformer.py checks that.
+tests/test_models.py checks that.
 """
 
 from dataclasses import dataclass, field

@@ -1,6 +1,7 @@
 """A front and a circuit, which give a sample's measurements."""
 
 from torch import Tensor
+from torch.nn import functional
 
 from qbet_cli.config.model import Ablation
 from qbet_cli.models.inits import Init
@@ -17,7 +18,7 @@ from qbet_cli.quantum.reuploading import reuploading_gates
 
 def circuit_of(layout: Layout, features: int, ablate: Ablation | None = None) -> Circuit:
     """W(θ) S(x), or with re-uploading W_L S(x) … W_1 S(x). `paulis` measures Z, X and Y on each wire."""
-    width, qubits = layout.upload_width(features), layout.qubits
+    width, qubits = layout.upload_width(features) + layout.adds_constant, layout.qubits
     if layout.is_amplitude:  # A probe may have more inputs than the data has.
         qubits = max(qubits, (width - 1).bit_length())
     encoding: tuple[Gate, ...] = ()
@@ -45,11 +46,12 @@ class Variational(WithCircuits):
     def __init__(self, layout: Layout, features: int, runner: Runner, ablate: Ablation | None) -> None:
         super().__init__(runner)
         circuit = circuit_of(layout, features, ablate)
-        self.outputs = circuit.outputs
+        self.outputs, self.adds_constant = circuit.outputs, layout.adds_constant
         self.front = front_for(layout, features)
         self.angles = self.declare_angles("angles", circuit, init_of(layout), "query")
         self.angles.requires_grad_(ablate != "frozen")
 
     def forward(self, x: Tensor) -> Tensor:
-        (measurements,) = self.runner.run_rows((self.circuits["angles"],), self.front(x), [self.angles])
+        inputs = functional.pad(self.front(x), (0, 1), value=1.0) if self.adds_constant else self.front(x)
+        (measurements,) = self.runner.run_rows((self.circuits["angles"],), inputs, [self.angles])
         return measurements

@@ -22,13 +22,20 @@ class Layout(Spec):
     def is_amplitude(self) -> bool:
         return self.encoding.function == "amplitude" and not self.encoding.is_own
 
+    @property
+    def adds_constant(self) -> bool:
+        """Amplitudes cannot tell x from -x or from 2x, and features are centred. So a last input of 1 is added.
+
+        A dense front needs none, as it has a bias.
+        """
+        return self.is_amplitude and self.front != "dense"
+
     def upload_width(self, features: int) -> int:
-        """How many numbers one upload encodes. A front that maps the features gives one round of the encoding."""
+        """How many numbers the front gives for one upload. One that maps the features gives a round of the encoding."""
         if self.front in ("fixed", "scaled"):
             return features
-        one_round = {"amplitude": 2**self.qubits, "feature_map": 2 * self.qubits}.get(
-            self.encoding.function, self.qubits
-        )
+        rounds = {"amplitude": 2**self.qubits - self.adds_constant, "feature_map": 2 * self.qubits}
+        one_round = rounds.get(self.encoding.function, self.qubits)
         return min(one_round, features) if self.front == "pca" else one_round
 
     @property
