@@ -32,6 +32,7 @@ probe:
   values: [0, 1]  # what a 0 and a 1 are given as
 race: null        # stop spending trials on what is outside this many best
 circuit_scores: false
+ridge: false      # also score each design on the training data
 name: null        # of the sweep, for from=
 
 # Training

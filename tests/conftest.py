@@ -1,4 +1,5 @@
 import os
+import pickle
 import shlex
 import subprocess
 import sys
@@ -6,7 +7,9 @@ import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest import mock
 
+import hydra
 import hypothesis
 import pytest
 
@@ -14,6 +17,22 @@ from qbet_cli.commands.main import main
 
 hypothesis.settings.register_profile("quick", max_examples=60, deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def composed_once():
+    """Composing the built-in configs is most of a tiny command's time, and gives the same whenever it is asked."""
+    usual, pickles = hydra.compose, {}
+
+    def compose(name, overrides, **options):
+        if any("hydra." in text for text in overrides):  # The user's folder, or a launcher's settings.
+            return usual(name, overrides, **options)
+        if tuple(overrides) not in pickles:
+            pickles[tuple(overrides)] = pickle.dumps(usual(name, overrides, **options))
+        return pickle.loads(pickles[tuple(overrides)])
+
+    with mock.patch.object(hydra, "compose", compose):
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,14 +1,10 @@
 """Tiny studies, and edits to the code under them."""
 
 import os
-import pickle
 import shlex
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from unittest import mock
-
-import hydra
-import pytest
 
 from qbet_cli.commands.main import main
 from qbet_cli.config import edition
@@ -18,7 +14,7 @@ from qbet_cli.tasks.learner import BaseLearner
 from qbet_cli.training.progress import Progress
 
 TINY = "width=4 depth=1"
-BRIEF = "epochs=1 seeds=1 batch_size=256"  # six steps on digits
+BRIEF = "epochs=1 seeds=1 batch_size=256 baselines="  # six steps on digits
 
 
 def write_files(files):
@@ -53,22 +49,6 @@ def working_in(folder):
     """For a study that several tests copy."""
     folders = {"QBET_CACHE_DIR": str(folder / "cache"), "QBET_CONFIG_DIR": str(folder / "configs")}
     with chdir(folder), mock.patch.dict(os.environ, folders):
-        yield
-
-
-@pytest.fixture(autouse=True, scope="module")
-def composed_once():
-    """Composing the built-in configs is most of a tiny command's time, and gives the same whenever it is asked."""
-    usual, pickles = hydra.compose, {}
-
-    def compose(name, overrides, **options):
-        if any("hydra." in text for text in overrides):  # The user's folder, or a launcher's settings.
-            return usual(name, overrides, **options)
-        if tuple(overrides) not in pickles:
-            pickles[tuple(overrides)] = pickle.dumps(usual(name, overrides, **options))
-        return pickle.loads(pickles[tuple(overrides)])
-
-    with mock.patch.object(hydra, "compose", compose):
         yield
 
 

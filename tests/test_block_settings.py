@@ -6,7 +6,6 @@ from helpers import drawn, point, table
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
 )
 from torch import nn
 

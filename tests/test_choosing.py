@@ -14,7 +14,6 @@ from helpers import MOLECULES, table, write_molecules
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     contents,
     run_all,
     without_figures,

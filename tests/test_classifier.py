@@ -9,7 +9,6 @@ import torch
 from helpers import drawn, point, table
 from qiskit import qasm3
 from sklearn.decomposition import PCA
-from studies import composed_once  # noqa: F401
 from tables import write_plants
 
 from qbet_cli.models.building import network_for

@@ -27,7 +27,7 @@ def shrunk(line, task):
             "qm9_graph": "samples=40 validation_samples=40 epoch_steps=1 critic_steps=1",
         }
         slow = "launcher" in line or ("experiment=" in line and "paper" not in line)
-        line += " baselines=majority" * ("top_k" in line and task == "table")
+        line += " baselines=" * ("top_k" in line)
         return f"{line} epochs=1 seeds=1 {small.get(task, '')}" + " dry_run=true" * slow
     return f"{line} count=1" if command == "sample" else line
 

@@ -91,7 +91,7 @@ def test_likely_mistakes_are_named():
 )
 def test_own_parts_screen_and_train(qbet, examples, own):
     qbet(f"screen {own} {QUICK} trials=40")
-    qbet("train top_k=1 epochs=1 seeds=1")
+    qbet("train top_k=1 baselines= epochs=1 seeds=1")
     assert table("screen").exp[0] > 0.05
     assert sum(own.partition("=")[2] in label for label in table("train").label) == 1
 
@@ -118,7 +118,7 @@ def test_an_edit_never_reuses_old_results(qbet, examples):
 def test_an_own_task(qbet, examples):
     runpy.run_path("make_shapes.py")
     qbet(f"screen task=shapes {QUICK} trials=20")
-    assert "of 3 classes" in qbet("train top_k=1 epochs=1 seeds=1")
+    assert "of 3 classes" in qbet("train top_k=1 baselines= epochs=1 seeds=1")
     assert set(table("train", "shapes").image_size) == {16}
 
 
@@ -157,7 +157,7 @@ def test_users_names_stay_text(qbet, examples):
         f"name: '{name}'\nencoding: amplitude\nquery_key: z\nscores: dot\nmeasurements: [probs]\n"
     )
     assert name in qbet(f"screen qsam=odd {QUICK} trials=20")
-    qbet("train top_k=1 epochs=1 seeds=1")
+    qbet("train top_k=1 baselines= epochs=1 seeds=1")
     qbet("report")
     assert "<script>" not in Path("outputs/report/index.html").read_text()
     assert (

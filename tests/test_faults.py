@@ -16,7 +16,7 @@ from qbet_cli import load_model, load_results
 from qbet_cli.errors import DamagedError
 
 SCREEN = "screen width=8 depth=1 qsam=classical,v1 reps=1 init=xavier trials=60 -m"
-TRAIN = "train top_k=1 controls=0 epochs=1 seeds=2"
+TRAIN = "train top_k=1 controls=0 baselines= epochs=1 seeds=2"
 compare = runpy.run_path(str(ROOT / "scripts/check_faults.py"))["compare"]
 
 

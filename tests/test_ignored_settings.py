@@ -11,7 +11,6 @@ from helpers import table, write_molecules
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     write_files,
 )
 

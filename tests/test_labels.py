@@ -7,7 +7,6 @@ import pytest
 from helpers import table
 from studies import (
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     write_files,
 )
 

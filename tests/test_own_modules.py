@@ -8,7 +8,6 @@ from helpers import drawn, point, table
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     one_line,
     watching_steps,
     without_figures,

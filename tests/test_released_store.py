@@ -10,7 +10,6 @@ import torch
 from helpers import ROOT, table
 from studies import (
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     contents,
     edited_block,
     replace_in,
@@ -19,7 +18,7 @@ from studies import (
 
 from qbet_cli import Listener, Study, load_model, load_results
 
-RECIPE = "gain=false patches=4 epochs=2 seeds=1 batch_size=128"
+RECIPE = "gain=false patches=4 epochs=2 seeds=1 batch_size=128 baselines="
 OWN_SWEEP = f"screen {TINY} qsam=v1,plain,layered measurement=probs ansatz=ladder reps=1 init=xavier trials=20 name=own"
 OWN_RUNS = f"train top_k=all from=own {RECIPE} lr=0.01"
 INTERRUPTED = f"train {TINY} {RECIPE} lr=0.02"

@@ -8,7 +8,6 @@ from helpers import table
 from scipy import stats
 from studies import (
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     one_line,
     without_figures,
 )
@@ -17,7 +16,7 @@ from qbet_cli.screening.circuit_scores import expressibility
 
 
 def test_no_correlation_is_given_over_halvings_survivors(qbet):
-    recipe = "epochs=1 seeds=1 batch_size=700"
+    recipe = "epochs=1 seeds=1 batch_size=700 baselines="
     qbet(f"screen {TINY} qsam=v1 reps=1,2,3 init=normal trials=30 -m")
     qbet(f"train top_k=5 select=halving {recipe}")
     assert len(table("train").query("qsam == 'v1'")) == 5  # enough for a correlation

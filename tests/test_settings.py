@@ -64,6 +64,8 @@ def test_every_config_composes(group):
         "architecture=decoder": "task=qm9_smiles",
     }
     needs |= {f"architecture={name}": "task=xor" for name in ("logistic", "mlp", "vqc")}
+    classifiers = ["architecture=classifier", "encoding=iqp", "measurement=z0"]
+    needs |= dict.fromkeys(classifiers, "task=table")
     for name in options_of(group):
         task = "task=qm9_graph" if "gan" in name else needs.get(f"{group}={name}", "")
         assert point(f"{group}={name} {task}").screening().id

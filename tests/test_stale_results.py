@@ -15,7 +15,6 @@ from helpers import ROOT, table, write_molecules
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     contents,
     edited_block,
     edited_source,

@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from studies import (
     BRIEF,
     TINY,
-    composed_once,  # noqa: F401  It is a fixture.
     without_figures,
 )
 
@@ -20,7 +19,7 @@ from qbet_cli import Listener, Study
 from qbet_cli.commands.help import COMMANDS
 from qbet_cli.errors import QbetError
 
-QUICKLY = {"epochs": 1, "seeds": 1, "batch_size": 256}
+QUICKLY = {"epochs": 1, "seeds": 1, "batch_size": 256, "baselines": None}
 
 
 class Recorder(Listener):

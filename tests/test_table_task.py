@@ -9,7 +9,7 @@ import pytest
 import torch
 from helpers import ROOT, table
 from sklearn import metrics
-from studies import composed_once, without_figures  # noqa: F401
+from studies import without_figures
 from tables import plants, write_plants
 
 from qbet_cli import Study, load_model

@@ -15,7 +15,7 @@ from qbet_cli.training.halving import schedule
 from qbet_cli.training.progress import Progress
 
 SWEEP = "screen width=8 depth=1 qsam=classical,v1,v2 reps=1,2 init=xavier trials=50 -m"
-QUICK = "epochs=1 seeds=1"
+QUICK = "epochs=1 seeds=1 baselines="
 TASKS = {
     "digits": "width=8 dropout=0.1 flip=true epochs=3",
     "qm9_smiles": "width=8 data=molecules.smi samples=50 batch_size=16 epochs=4",
@@ -64,7 +64,7 @@ def test_ways_to_choose(qbet):
     qbet("screen task=qm9_graph reps=1 trials=10 -m")
 
     def choose(line):
-        return qbet(f"train {line} dry_run=true")
+        return qbet(f"train {line} dry_run=true baselines=")
 
     assert "27 runs of 9 configurations" in choose("top_k=all from=first")
     assert "18 configurations" in choose("top_k=all task=digits lr=1e-3,3e-3 -m")
@@ -83,7 +83,7 @@ def test_ways_to_choose(qbet):
 def test_several_probes_are_never_ranked_together(qbet):
     qbet(f"{SWEEP} n_bits=3,4")
     assert "do not rank together" in qbet("train top_k=1", 1)
-    assert "9 configurations ranked" in qbet("train top_k=1 n_bits=3 dry_run=true")
+    assert "9 configurations ranked" in qbet("train top_k=1 n_bits=3 dry_run=true baselines=")
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -142,7 +142,7 @@ def test_the_halving_schedule_keeps_to_its_budget():
 @pytest.mark.parametrize("task", ["digits", "qm9_smiles", "qm9_graph"])
 def test_halving_pauses_the_full_schedule(qbet, task):
     write_molecules()
-    recipe = f"{TASKS[task].replace('width=8', '')} seeds=1"
+    recipe = f"{TASKS[task].replace('width=8', '')} seeds=1 baselines="
     qbet(
         f"screen task={task} {'' if task == 'qm9_graph' else 'width=8 measurement=probs'} depth=1 "
         "reps=1 init=xavier trials=20 -m"

@@ -22,6 +22,7 @@ COMMANDS = {
         f"""{_DESIGN}
   trials=10000       n_bits=5 (2 to 10)      probe.readout=, probe.input=, probe.values=
   race=K             stop spending trials on what is outside the top K
+  ridge=true         also score each design on the training data (data=), still without training
   circuit_scores=true  add expressibility, entanglement and gradient variance
   name=TEXT          name the sweep, for qbet train from=
 {_COMMON}""",

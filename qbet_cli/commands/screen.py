@@ -10,11 +10,13 @@ from qbet_cli.study.request import Request
 from qbet_cli.study.screening import FinishedSweep, screen
 
 
-def _cells(rank: int, row: ScreenRow, label: str) -> dict[str, object]:
+def _cells(rank: int, row: ScreenRow, label: str, with_ridge: bool) -> dict[str, object]:
     scores = row.scores
     cells: dict[str, object] = {"#": rank, "id": row.spec.id, "configuration": label}
     if row.race:
         cells["trials"] = scores.trials
+    if with_ridge:
+        cells["ridge"] = None if scores.ridge is None else f"{scores.ridge:.4f}"
     return cells | {
         "AUC": f"{scores.auc:.2f} ± {scores.auc_se:.2f}",
         "tie": "=" if scores.ties_leader else "",
@@ -29,9 +31,13 @@ def _cells(rank: int, row: ScreenRow, label: str) -> dict[str, object]:
 def _show_group(rows: list[ScreenRow]) -> None:
     specs = [row.spec for row in rows]
     labels = labels_of(specs)
-    lines = [_cells(rank, row, labels[row.spec.id]) for rank, row in enumerate(rows, 1)]
+    ridged = sorted((row for row in rows if row.scores.ridge is not None), key=lambda row: -(row.scores.ridge or 0))
+    lines = [_cells(rank, row, labels[row.spec.id], bool(ridged)) for rank, row in enumerate(rows, 1)]
     say(f"\n{specs[0].task}: {described(specs, (*PROBE, *BACKEND, 'seed'))}")
     show_table(list(lines[0]), [list(line.values()) for line in lines])
+    if len(ridged) > 1:
+        best = ", ".join(labels[row.spec.id] for row in ridged[:3])
+        say(f"Best by ridge: {best}. To train by it: qbet train top_k=3 rank_by=ridge")
     flagged = sum(row.scores.constant > MOSTLY_CONSTANT for row in rows)
     if flagged:
         say(f"{flagged} are over {MOSTLY_CONSTANT:.0%} constant: their AUC is high because they ignore their input.")

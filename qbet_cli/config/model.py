@@ -26,6 +26,7 @@ class Model(Spec):
     in_label: ClassVar[tuple[str, ...]] = ()  # the columns that `name` always gives away
     size: ClassVar[tuple[str, ...]] = ()  # the fields on which models must agree to share a section of the report
     takes_steps: ClassVar[bool] = True  # whether it is trained by gradient descent, and so has a recipe
+    ridge_draws: ClassVar[int] = 16  # the untrained networks that its ridge score is taken over
     training_only: ClassVar[tuple[str, ...]] = ()  # fields that change nothing before training, and so no `config`
 
     @classmethod

@@ -15,6 +15,7 @@ RANKINGS = {
     "auc": True,
     "auc_nonconstant": True,
     "exp": True,
+    "ridge": True,
     "constant": False,
     "expressibility": False,
     "entanglement": True,
@@ -39,6 +40,7 @@ class Settings(Spec):
     trials: int = Field(ge=2, le=limits.MAX_TRIALS)
     race: Count | None
     circuit_scores: bool
+    ridge: bool
     name: str | None
     seeds: int = Field(ge=1, le=limits.MAX_SEEDS)
     tensorboard: bool

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from torch import nn
+from torch import Tensor, nn
 
 from qbet_cli.config.model import Model
 from qbet_cli.config.specs import InputSize, Probe
@@ -31,11 +31,13 @@ def _no_circuits(model: Any, size: InputSize) -> list[CircuitUse]:
 
 @dataclass(frozen=True)
 class Builder:
-    """An architecture's `network.py` holds one of these as `BUILDER`. Each function takes its model first."""
+    """An architecture's `network.py` holds one of these as `BUILDER`. Its first three take the model first."""
 
     network: Callable[[Any, Any, Runner], nn.Module]  # given one of the problems that it solves
     probe: Callable[[Any, Probe, Runner], nn.Module] | None  # its forward() gives logits (members, 2^n)
     circuits: Callable[[Any, InputSize], list[CircuitUse]] = _no_circuits
+    # For the ridge score: given its network and a batch, what it computes on the way to its outputs.
+    features: Callable[[Any, Tensor], Tensor] | None = None
 
 
 def _builder(model: Model) -> Builder:
@@ -52,6 +54,17 @@ def probe_for(model: Model, probe: Probe, runner: Runner) -> nn.Module:
     if build is None:
         raise QbetError(f"architecture={model.choice} is a baseline with no probe, so it cannot be screened. Train it.")
     return build(model, probe, runner).eval()
+
+
+def has_features(model: Model) -> bool:
+    return _builder(model).features is not None
+
+
+def features_of(model: Model, network: nn.Module, x: Tensor) -> Tensor:
+    """Shaped like the network's output, but for the last axis."""
+    features = _builder(model).features
+    assert features is not None
+    return features(network, x)
 
 
 def circuit_uses(model: Model, size: InputSize) -> list[CircuitUse]:

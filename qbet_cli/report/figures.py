@@ -53,7 +53,7 @@ def heatmap(group: TrainingGroup) -> Iterator[Exhibit]:
     designs = group.correlated_by("auc")
     if len(designs) < statistics.MIN_POINTS:
         return
-    series = {score_title(name): scores(designs, name) for name in ("auc", "exp")}
+    series = {score_title(name): scores(designs, name) for name in ("auc", "exp", "ridge")}
     series |= {title.removesuffix(" (%)"): means(designs, name) for name, title in group.options.metrics.items()}
     series = {title: values for title, values in series.items() if np.ptp(values) > 0}  # NaN fails too.
     if len(series) < 2:
@@ -106,7 +106,7 @@ def scatter(group: TrainingGroup, score: str) -> Iterator[Exhibit]:
         f"Each design's {score_title(score)} before training against its trained result. Bars are the sd over seeds, "
         "stars are classical, and the best on validation is named."
     )
-    yield Exhibit(f"{'score' if score != 'ridge' else score}_against_metric", caption, figure)
+    yield Exhibit("ridge_against_metric" if score == "ridge" else "score_against_metric", caption, figure)
 
 
 def _curve_styles(group: TrainingGroup) -> list[tuple[Design, dict[str, Any]]]:

@@ -52,7 +52,9 @@ class Design:
         return self.seeds.spec.model.id
 
     def score(self, name: str) -> float | None:
-        return self.screened.score(name) if self.screened else None
+        if self.screened is None or (name == "ridge" and self.screened.scores.ridge_data != self.seeds.spec.data):
+            return None
+        return self.screened.score(name)
 
 
 @dataclass(eq=False)

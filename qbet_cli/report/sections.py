@@ -47,7 +47,8 @@ def _answer(results: TaskResults, standings: Standings, name: str, margin: float
 
 def _training(results: TaskResults, group: TrainingGroup, name: str, rank_by: str, top_k: int) -> Section:
     headline, models = group.options.headline, [design.seeds.spec.model for design in group.designs]
-    exhibits = [*figures.scatter(group, rank_by), *figures.heatmap(group), *tables.predictors(group, rank_by, top_k)]
+    exhibits = [each for score in dict.fromkeys((rank_by, "ridge")) for each in figures.scatter(group, score)]
+    exhibits += [*figures.heatmap(group), *tables.predictors(group, rank_by, top_k)]
     exhibits += [*tables.trained(group, top_k), *tables.axes(models, means(group.designs, headline), headline)]
     exhibits += figures.learning(group, results.store)
     if not results.kind.predicts:

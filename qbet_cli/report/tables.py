@@ -21,7 +21,16 @@ from qbet_cli.tasks.exhibits import Exhibit, metric_columns
 T = TypeVar("T")
 
 _CORRELATIONS = [name + end for name in ("spearman", "kendall") for end in ("", "_low", "_high")]
-_JUDGED = ("auc", "auc_nonconstant", "exp", "expressibility", "entanglement", "gradient_variance", "total_params")
+_JUDGED = (
+    "auc",
+    "auc_nonconstant",
+    "exp",
+    "ridge",
+    "expressibility",
+    "entanglement",
+    "gradient_variance",
+    "total_params",
+)
 
 
 def cited(kind: Kind, name: str) -> str:

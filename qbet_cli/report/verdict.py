@@ -1,6 +1,7 @@
 """Did the screen predict the result? In plain words, with the figures behind them."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -134,7 +135,10 @@ def constant_warning(screening: ScreeningGroup) -> list[str]:
 
 def verdict(group: TrainingGroup, score: str, top_k: int) -> list[str]:
     """The finding first."""
-    lines = [*prediction(group, score, top_k), *_halving(group)]
+    lines = list(prediction(group, score, top_k))
+    if score != "ridge" and len(group.correlated_by("ridge")) >= MIN_POINTS:
+        lines += islice(prediction(group, "ridge", top_k), 2)
+    lines += _halving(group)
     failed = [design.label for design in group.everything if design.seeds.failures]
     if failed:
         lines.append(f"With a failed seed, and so not eligible as the best: {', '.join(failed)}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -15,19 +15,21 @@ from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Screening
 from qbet_cli.config.specs import Backend, InputSize, digest
 from qbet_cli.errors import QbetError
-from qbet_cli.models.building import attention_parameters, hardware_cost, is_hybrid
+from qbet_cli.models.building import attention_parameters, hardware_cost, has_features, is_hybrid
 from qbet_cli.models.weights import count_parameters
 from qbet_cli.quantum.backends import check_installed
 from qbet_cli.screening import racing
 from qbet_cli.screening.circuit_scores import circuit_scores
+from qbet_cli.screening.ridge import RidgeJob
 from qbet_cli.screening.trials import Prober, ScreenJob, jobs_for
 from qbet_cli.store.columns import comparable
-from qbet_cli.store.records import CircuitRecord, ProbeRecord, Scored, SweepRecord
+from qbet_cli.store.records import CircuitRecord, ProbeRecord, RidgeRecord, Scored, SweepRecord
 from qbet_cli.store.results import Store
 from qbet_cli.store.trials import Trials
-from qbet_cli.tasks import TaskOptions
+from qbet_cli.tasks import TaskOptions, kind_of
+from qbet_cli.tasks.loading import load_data
 
-Launch = Callable[[Sequence[ScreenJob], str], None]
+Launch = Callable[[Sequence[ScreenJob | RidgeJob], str], None]
 
 
 class Costs(NamedTuple):
@@ -60,6 +62,7 @@ class Sweep:
     race: int | None = None
     name: str | None = None
     circuit_scores: bool = False
+    ridge: bool = False
     force: bool = False
     failures: dict[str, str] = field(default_factory=dict)  # by id
 
@@ -67,6 +70,10 @@ class Sweep:
         self.task = self.specs[0].task
         named = [sorted(spec.id for spec in self.specs), self.trials, self.race, self.name]
         data = [self.data_path, *(getattr(self.options, name) for name in self.options.inherited)]
+        if self.ridge:
+            if not kind_of(self.kind).labelled:
+                raise QbetError(f"ridge=true needs labels, and task={self.task} has none. Use select=halving to train.")
+            named.append(self._ridge_job.name)
         self.id = digest([*named, data] if any(data) else named)
         for name in {spec.backend.name for spec in self.specs}:
             if name == "ibm":
@@ -84,6 +91,12 @@ class Sweep:
     def costs(self) -> dict[str, Costs]:
         """Builds every probe, so that a faulty part shows before any work starts."""
         return {spec.id: _costs(spec, self.size) for spec in self.specs}
+
+    @cached_property
+    def _ridge_job(self) -> RidgeJob:
+        """For no configuration yet."""
+        options = self.options.stored()
+        return RidgeJob([], self.kind, options, self.data_path, load_data(self.kind, options, self.data_path).digest)
 
     def _trials(self, spec: Screening) -> Trials:
         return self.store.trials(spec).again() if self.force else self.store.trials(spec)
@@ -126,6 +139,31 @@ class Sweep:
             stored = CircuitRecord(scores=circuit_scores(spec.model, self.size, spec.seed), edition=edition())
             folder.save("circuit", stored)
         return stored.scores.model_dump()
+
+    def _with_ridge(self, scores: dict[str, Scored], launch: Launch, pieces: int) -> dict[str, Scored]:
+        """It is cheap, so other code, and a user's own, simply recompute it."""
+        job = self._ridge_job
+
+        def stored(spec: Screening) -> RidgeRecord | None:
+            record = self.store.trials(spec).record(job.name, RidgeRecord)
+            return record if record and record.edition == edition() else None
+
+        def is_known(spec: Screening) -> bool:
+            record = stored(spec)
+            return not (self.force or spec.model.has_own_code or record is None or record.cause)
+
+        specs = [spec for spec in self.specs if spec.id in scores and has_features(spec.model)]
+        lacking = [spec for spec in specs if not is_known(spec)]
+        jobs = [replace(job, specs=lacking[first::pieces]) for first in range(min(pieces, len(lacking)))]
+        launch(jobs, f"{self.task}, ridge scores")
+        scores = dict(scores)
+        for spec in specs:
+            record = stored(spec)
+            if record is None or record.cause:
+                self.failures[spec.id] = f"no ridge score: {record.cause if record else 'its worker ended early'}"
+            else:
+                scores[spec.id] = scores[spec.id].model_copy(update={"ridge": record.value, "ridge_data": job.data})
+        return scores
 
     def _score(self, group: list[Screening], spent: dict[str, int]) -> dict[str, Scored]:
         shared, found = min(spent[spec.id] for spec in group), {}
@@ -175,6 +213,8 @@ class Sweep:
         finished, scores = [spec for spec in self.specs if spec.id in spent], dict[str, Scored]()
         for group in comparable(finished, lambda spec: spec):
             scores |= self._score(group, spent)
+        if self.ridge:
+            scores = self._with_ridge(scores, launch, pieces)
         for spec in finished if self.force else ():
             self.store.trials(spec).take_again(spent[spec.id])
         record = record.model_copy(update={"complete": bool(spent), "scores": scores, "failures": self.failures})

@@ -54,6 +54,12 @@ class CircuitRecord(Record):
     edition: str | None = None
 
 
+class RidgeRecord(Record):
+    value: float | None = None
+    cause: str | None = None  # of its failure
+    edition: str
+
+
 class Scored(Entry):
     """One configuration in one sweep. docs/method.md defines the fields."""
 
@@ -74,6 +80,8 @@ class Scored(Entry):
     expressibility: float | None = None
     entanglement: float | None = None
     gradient_variance: float | None = None
+    ridge: float | None = None
+    ridge_data: str | None = None  # the digest of the data that it was taken on
 
 
 class SweepRecord(Record):

@@ -105,7 +105,8 @@ def ranked_sweep(context: Context) -> tuple[SweepRecord, list[Pick]]:
     sweep = find_sweep(context.store, context.request.named_task(), context.settings.sweep)
     ranked = ranking(ranked_rows(context, sweep), rank_by)
     if not ranked:
-        raise QbetError(f"Sweep {sweep.id} has no {rank_by}. Run its qbet screen again with circuit_scores=true.")
+        setting = "ridge" if rank_by == "ridge" else "circuit_scores"
+        raise QbetError(f"Sweep {sweep.id} has no {rank_by}. Run its qbet screen again with {setting}=true.")
     context.listener.note(
         f"Sweep {sweep.title} of {sweep.task}, {sweep.trials:,} trials: {counted(len(ranked), 'configuration')} "
         f"ranked by {rank_by}, {'highest' if RANKINGS[rank_by] else 'lowest'} first."

@@ -54,9 +54,12 @@ def _differences(id: str, label: str, then: Mapping[str, Any], now: Mapping[str,
 def _sweep(context: Context, record: SweepRecord) -> Sweep:
     specs = context.currency.current_screenings(record.task, [spec.but(numerics=NUMERICS) for spec in record.specs])
     options = kind_of(record.kind).options(**record.options)
-    path = _data_path(context, record.data_path) if record.data_path else None
+    ridge = any(scores.ridge is not None for scores in record.scores.values())
+    path = _data_path(context, record.data_path) if record.data_path or (ridge and options.downloads) else None
     scored = any(scores.expressibility is not None for scores in record.scores.values())
-    return Sweep(context.store, record.kind, specs, options, path, record.trials, record.race, record.name, scored)
+    return Sweep(
+        context.store, record.kind, specs, options, path, record.trials, record.race, record.name, scored, ridge
+    )
 
 
 def _data_path(context: Context, recorded: str | None) -> str | None:

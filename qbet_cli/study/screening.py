@@ -77,6 +77,7 @@ def sweeps_of(context: Context, points: list[Point]) -> list["Sweep"]:
             settings.race,
             settings.name,
             settings.circuit_scores,
+            settings.ridge,
             settings.force,
         )
         sweeps.append(sweep)

@@ -72,6 +72,7 @@ class Kind:
     tiny: bool = False  # a step is so cheap that seeds are trained together on a CPU too
     judged: bool = True  # the report sets the ranking against the trained results
     mixes_rates: bool = False  # runs that differ in their learning rate are trained together too
+    labelled: bool = False  # its learner has a `labelled_sample`, for the ridge score
     predicts: bool = False  # its folder has a `predicting.batches`
     generates: bool = False  # its learner has a `sample`
     figures: str | None = None  # a module under `tasks` whose `draw(stored)` gives exhibits of its own

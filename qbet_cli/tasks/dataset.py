@@ -45,6 +45,11 @@ def hold_out(count: int, share: float) -> tuple[np.ndarray, np.ndarray]:
     return np.sort(order[held:]), np.sort(order[:held])
 
 
+def sample_rows(count: int, most: int) -> np.ndarray:
+    """Up to `most` indices, the same for every seed."""
+    return np.sort(np.random.RandomState(1).permutation(count)[:most])
+
+
 def check_size(what: object, size: int) -> None:
     if size > MAX_DATA_BYTES:
         raise QbetError(f"{what} holds more than the limit of {MAX_DATA_BYTES / 1024**3:g} GiB of data. Use a subset.")

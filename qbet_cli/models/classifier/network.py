@@ -49,12 +49,15 @@ class Classifier(Observing):
             vectors = {key: self.standardise(x[None])[0].flatten(1) for key, x in vectors.items()}
             self.body.front.fit([vectors[id(x)] for x in inputs])
 
+    def measurements(self, x: Tensor) -> Tensor:
+        return self.body(self.standardise(x).flatten(2))
+
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(self.body(self.standardise(x).flatten(2)))
+        return self.head(self.measurements(x))
 
 
 def circuit_uses(model: ClassifierModel, size: InputSize) -> list[CircuitUse]:
     return [CircuitUse(circuit_of(model, size.features, model.ablate), init_of(model), 1)]
 
 
-BUILDER = Builder(Classifier, features_probe, circuit_uses)
+BUILDER = Builder(Classifier, features_probe, circuit_uses, Classifier.measurements)

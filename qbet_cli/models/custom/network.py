@@ -11,7 +11,8 @@ from qbet_cli.errors import QbetError
 from qbet_cli.models.adapter import UserModule
 from qbet_cli.models.building import Builder
 from qbet_cli.models.custom import OwnModel
-from qbet_cli.models.instances import Batching
+from qbet_cli.models.custom.features import LastHidden
+from qbet_cli.models.instances import Batching, restoring_globals, seed_globals
 from qbet_cli.models.layers import Standardise
 from qbet_cli.models.probes import VectorProbe, features_probe
 from qbet_cli.models.problems import Classification, Images
@@ -40,6 +41,14 @@ class OwnNetwork(UserModule):
             )
         return logits.reshape(*x.shape[:2], self.outputs)
 
+    def last_hidden(self, x: Tensor) -> Tensor:
+        batching, found = Batching(self.part.name), []
+        with restoring_globals():
+            for member, own in enumerate(self.standardise(x)):
+                seed_globals(member)
+                found.append(batching(LastHidden(self.instance(member)), own).reshape(len(own), -1))
+        return torch.stack(found)
+
 
 def probe(model: OwnModel, probe: Probe, runner: Runner) -> VectorProbe:
     if probe.shape is None:
@@ -49,4 +58,4 @@ def probe(model: OwnModel, probe: Probe, runner: Runner) -> VectorProbe:
     return VectorProbe(OwnNetwork(model, unscaled, runner), probe)
 
 
-BUILDER = Builder(OwnNetwork, probe)
+BUILDER = Builder(OwnNetwork, probe, features=OwnNetwork.last_hidden)

@@ -13,6 +13,7 @@ from qbet_cli.models.layers import Embedding, Linear
 from qbet_cli.models.networks import SequenceNetwork
 from qbet_cli.models.problems import Sequences
 from qbet_cli.models.transformer.circuits import circuit_uses
+from qbet_cli.models.transformer.features import attention_outputs
 from qbet_cli.models.transformer.probe import TransformerProbe
 from qbet_cli.models.transformer.trunk import Trunk
 from qbet_cli.models.transformer.view import Memory
@@ -41,4 +42,4 @@ class Decoder(SequenceNetwork):
         return partial(self, memories=self.trunk.new_memories())
 
 
-BUILDER = Builder(Decoder, TransformerProbe, circuit_uses)
+BUILDER = Builder(Decoder, TransformerProbe, circuit_uses, attention_outputs)

@@ -1,6 +1,7 @@
 """The encoder's network."""
 
 import math
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from qbet_cli.models.encoder import EncoderModel
 from qbet_cli.models.layers import Linear
 from qbet_cli.models.problems import Images
 from qbet_cli.models.transformer.circuits import circuit_uses
+from qbet_cli.models.transformer.features import attention_outputs
 from qbet_cli.models.transformer.probe import TransformerProbe
 from qbet_cli.models.transformer.trunk import Trunk
 from qbet_cli.quantum.backends.base import Runner
@@ -56,4 +58,4 @@ class Encoder(nn.Module):
         return unfold(self.head(x), batch)[:, :, 0]
 
 
-BUILDER = Builder(Encoder, TransformerProbe, circuit_uses)
+BUILDER = Builder(Encoder, TransformerProbe, circuit_uses, partial(attention_outputs, rows=0))

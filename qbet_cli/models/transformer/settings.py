@@ -32,6 +32,7 @@ class Transformer(Model):
     block: ClassVar[tuple[str, ...]] = (*size, "norm", "gain")  # the settings that hold whatever the attention is
     reads = (*block, "qsam", "encoding", "measurement", "ansatz", "init", "reps", "qubits")
     training_only = ("gain",)
+    ridge_draws = 4
     in_label = ("norm", "qsam", "module", "encoding", "measurement", "ansatz", "reps", "init")
 
     # What the architectures on this trunk differ in:

@@ -12,7 +12,7 @@ from qbet_cli.models.networks import Observing
 from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.classification import ClassificationOptions
 from qbet_cli.tasks.classification.metrics import METRICS, balancing_weights, losses, measured
-from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.dataset import Dataset, sample_rows
 from qbet_cli.tasks.learner import Assessment, BaseLearner
 
 
@@ -44,6 +44,12 @@ class ClassificationLearner(BaseLearner):
             self.class_weights = torch.stack([balancing_weights(each.labels, self.classes) for each in own])
         if isinstance(self.network, Observing):
             self.network.observe([each.inputs for each in own])
+
+    @classmethod
+    def labelled_sample(cls, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        """Training inputs and their labels."""
+        rows = sample_rows(len(data.arrays["train_labels"]), 2048)
+        return data.arrays[f"train_{cls.inputs}"][rows], data.arrays["train_labels"][rows]
 
     def examples(self, split: str) -> Examples:
         return Examples(self.data[f"{split}_{self.inputs}"], self.data[f"{split}_labels"])

@@ -39,6 +39,7 @@ KIND = Kind(
     name="images",
     problem=Images,
     options=Options,
+    labelled=True,
     predicts=True,
     figures="classification.figures",
     figure_numbers={"heatmap": "Fig. 3", "top": "Table Ia", "bottom": "Table Ib", "versus": "Table II"},

@@ -44,6 +44,7 @@ KIND = Kind(
     name="smiles",
     problem=Sequences,
     options=Options,
+    labelled=True,
     generates=True,
     figures="molecules.figures",
     figure_numbers={"heatmap": "Fig. 16", "top": "Table VII", "bottom": "Table VIII", "versus": "Table VII"},

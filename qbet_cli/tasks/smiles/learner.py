@@ -14,7 +14,7 @@ from qbet_cli.models.networks import SequenceNetwork
 from qbet_cli.models.problems import Sequences
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
-from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.dataset import Dataset, sample_rows
 from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
 from qbet_cli.tasks.molecules.chemistry import Verdict, for_each, judge_string
 from qbet_cli.tasks.molecules.metrics import summarise
@@ -69,6 +69,13 @@ class Learner(BaseLearner):
         tokens = 1 + made_up_numbers("tokens", (16, min(facts["positions"] - 1, 8)), len(facts["vocabulary"]) - 1)
         rows = np.pad(tokens, ((0, 0), (1, 1)))
         return Dataset({"train": rows, "val": rows}, facts)
+
+    @staticmethod
+    def labelled_sample(data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+        """Training molecules' tokens, and the token after each: -1 past a molecule's end."""
+        rows = data.arrays["train"][sample_rows(len(data.arrays["train"]), 256)].astype(np.int64)
+        counted = (rows[:, :-1] > 0) | (np.arange(rows.shape[1] - 1) == 0)
+        return rows[:, :-1], np.where(counted, rows[:, 1:], -1)
 
     def _predict(self, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits, their targets, and which of them count: a molecule's tokens and its end."""

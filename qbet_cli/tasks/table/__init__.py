@@ -36,6 +36,7 @@ KIND = Kind(
     options=Options,
     tiny=True,
     mixes_rates=True,
+    labelled=True,
     predicts=True,
     figures="classification.figures",
 )
