@@ -13,7 +13,7 @@ from qbet_cli.errors import QbetError
 from qbet_cli.quantum import angle, feature, rx, ry
 from qbet_cli.quantum.ansatze import ansatz_gates
 from qbet_cli.quantum.encodings import encoding_gates
-from qbet_cli.quantum.reuploading import reuploading_gates
+from qbet_cli.quantum.uploads import reuploading_gates
 
 HEAD = """
 from functools import partial
@@ -200,5 +200,5 @@ def test_a_plug_in_is_uploaded_between_copies_of_itself():
 
 
 def test_the_libraries_stay_optional():
-    code = "import sys, qbet_cli.quantum.reuploading; print({'pennylane', 'qiskit', 'torch'} & set(sys.modules))"
+    code = "import sys, qbet_cli.quantum.uploads; print({'pennylane', 'qiskit', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from helpers import ROOT
 
+from qbet_cli.config.model import architectures
+
 PACKAGE = ROOT / "qbet_cli"
 # Names that are ordinary words too. Only a whole string, a setting or an import can be taken to mean the name.
 ORDINARY = {"table", "images", "graphs", "smiles", "digits", "linear", "mlp", "classifier", "custom"}
@@ -21,10 +23,13 @@ def homes():
     for path in ROOT.glob("configs/task/*.yaml"):
         found.setdefault(path.stem, set()).add(PACKAGE / "tasks" / yaml.safe_load(path.read_text())["task"]["kind"])
     for path in ROOT.glob("configs/architecture/*.yaml"):
-        name = yaml.safe_load(path.read_text()).get("architecture", {}).get("name", path.stem)
+        settings = yaml.safe_load(path.read_text())
+        entry = settings.get("architecture", settings)
+        (name,) = (name for name, model in architectures().items() if model.is_chosen_by(entry))
         found.setdefault(path.stem, set()).add(PACKAGE / "models" / name)
     found["smiles"].add(PACKAGE / "tasks/molecules")  # There it is the name of a column in a user's file.
     found["images"].add(PACKAGE / "tasks/table")  # And there, of an array.
+    found["iqp"].add(PACKAGE / "quantum")  # It is an encoding as well as a preset.
     return found
 
 

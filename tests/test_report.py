@@ -136,7 +136,7 @@ def test_the_report_through_the_command(qbet):
     qbet(SWEEP)
     assert "Run `qbet train task=digits top_k=10`" in qbet("report")
     assert not list(Path("outputs/report").glob("*heatmap*"))
-    qbet("train top_k=all baselines= epochs=1 seeds=2")
+    qbet("train top_k=all baselines= epochs=1 seeds=2 lr=1.5e-3")
     qbet("train top_k=1 controls=0 baselines= epochs=1 seeds=1 lr=3e-3")
     output = qbet("report")
     assert "lr=0.0015" in output

@@ -65,7 +65,7 @@ def test_other_settings_get_their_own_rows(qbet):
 
 
 def test_hardware_cost(qbet):
-    qbet("screen qsam=classical,v1,v3 reps=2 init=xavier trials=2 -m")
+    qbet("screen qsam=classical,v1,v3 reps=2 init=xavier patches=16 trials=2 -m")
     rows = table("screen").set_index("label")[["circuits", "two_qubit_gates"]]
     assert rows.loc["classical"].tolist() == [0, 0]
     assert rows.loc["v1 probs r2 xavier"].tolist() == [86, 86 * (62 + 12)]

@@ -163,7 +163,7 @@ def test_halving_pauses_the_full_schedule(qbet, task):
 def test_ablations(qbet):
     qbet("train width=8 epochs=2 lr=0.01 seeds=2")
     assert "6 runs of 3 configurations: 2 stored" in qbet("train ablate=frozen,unentangled")
-    assert "0 new" in qbet("train ablate=all qsam=v1")
+    assert "6 stored, 0 to resume, 2 new" in qbet("train ablate=all qsam=v1")
     assert "no trained hybrid with qsam=v2" in qbet("train ablate=all qsam=v2", 1)
     rows = table("train").fillna({"ablate": "none"}).query("seed == 0").set_index("ablate")
     assert set(rows.lr) == {0.01}
@@ -173,7 +173,7 @@ def test_ablations(qbet):
     assert not torch.equal(attention["frozen"].value, attention["none"].value)
     assert all(len(gate.wires) == 1 for gate in attention["unentangled"].circuits["value"].ansatz)
     qbet("report")
-    assert len(pd.read_csv("outputs/report/digits-train1-ablations.csv")) == 3
+    assert len(pd.read_csv("outputs/report/digits-train1-ablations.csv")) == 4
 
 
 def test_pennylane_trains_the_same_model(qbet):

@@ -32,7 +32,7 @@ from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.encodings import encoding_gates
 from qbet_cli.quantum.program import program_of
 from qbet_cli.quantum.qasm import to_qasm
-from qbet_cli.quantum.reuploading import reuploading_gates
+from qbet_cli.quantum.uploads import reuploading_gates
 
 ANGLE, IQP = built_in("angle"), built_in("iqp")
 

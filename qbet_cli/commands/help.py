@@ -30,7 +30,7 @@ COMMANDS = {
     ),
     "train": (
         "Train the best of a sweep, or the configurations that you name.",
-        f"""  top_k=K|all        the best of the last complete sweep, the classical baseline, and controls
+        f"""  top_k=K|all        the best of the last complete sweep, the classical baselines, and controls
   bottom_k=0         controls=4              from=NAME (another sweep)      rank_by=auc
   select=halving     choose the top_k by brief training instead (pilot_budget=0.12)
   baselines=A,B      architectures to train beside them (default: the task's)
@@ -74,7 +74,7 @@ COMMANDS = {
         ("qbet export task=xor out=winner",),
     ),
     "status": (
-        "Show what is done, partial, failed and damaged.",
+        "Show what is done, partial, failed, outdated and damaged.",
         "  task=NAME          output_dir=outputs",
         ("qbet status",),
     ),

@@ -24,7 +24,7 @@ class Sort(NamedTuple):
 
 ANY = Sort("model", lambda run: True)
 HYBRID = Sort("hybrid", lambda run: run.spec.model.has_circuit)  # on a backend of qbet's
-CLASSIFIER = Sort("classifier", lambda run: kind_of(run.spec.kind).predicts)
+CLASSIFIER = Sort("model that predicts labels", lambda run: kind_of(run.spec.kind).predicts)
 GENERATOR = Sort("molecule generator", lambda run: kind_of(run.spec.kind).generates)
 
 

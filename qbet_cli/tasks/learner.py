@@ -132,8 +132,10 @@ class BaseLearner(ABC):
         if recipe.optimizer == "sgd":
             optimizer = torch.optim.SGD(weights, recipe.lr, weight_decay=recipe.weight_decay)
         else:
+            # On a CPU the fused form rounds a tensor's last few numbers in another way, and so its last member's.
+            fused = self.rates is None or self.device.type != "cpu"
             optimizer = torch.optim.AdamW(
-                weights, recipe.lr, recipe.betas, weight_decay=recipe.weight_decay, fused=True
+                weights, recipe.lr, recipe.betas, weight_decay=recipe.weight_decay, fused=fused
             )
         self.trained[name] = module, optimizer
 

@@ -13,7 +13,7 @@ from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit, Gate, without_entanglers
 from qbet_cli.quantum.encodings import encoding_gates
 from qbet_cli.quantum.measurements import pauli_strings
-from qbet_cli.quantum.reuploading import reuploading_gates
+from qbet_cli.quantum.uploads import reuploading_gates
 
 
 def circuit_of(layout: Layout, features: int, ablate: Ablation | None = None) -> Circuit:
