@@ -60,7 +60,7 @@ def main(kills: int, seed: int) -> None:
     # The work grows with the kills, so that there is some left for the last of them.
     commands = [
         f"screen qsam=classical,v1 reps=2 init=xavier trials={700 * each} -m",
-        f"train top_k=1 controls=0 seeds=2 dropout=0.1 epochs={max(2, each)}",
+        f"train top_k=1 controls=0 seeds=2 baselines=cnn dropout=0.1 epochs={max(2, each)}",
     ]
     with tempfile.TemporaryDirectory() as scratch:
         calm, killed, shared = (Path(scratch, name) for name in ("calm", "killed", "shared"))

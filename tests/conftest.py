@@ -1,6 +1,7 @@
 import os
 import pickle
 import shlex
+import signal
 import subprocess
 import sys
 import threading
@@ -67,7 +68,8 @@ def program():
     def start(line, **environment):
         arguments = [Path(sys.executable).with_name("qbet"), *shlex.split(line)]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(arguments, text=True, env=os.environ | environment, **pipes)
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A shell's background job ignores it.
+        return subprocess.Popen(arguments, text=True, env=os.environ | environment, preexec_fn=heed_ctrl_c, **pipes)
 
     return start
 

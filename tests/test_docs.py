@@ -48,8 +48,8 @@ def test_the_commands_run(qbet, monkeypatch, page):
             task = (re.findall(r"task=(\w+)", line) or [task])[0]
             if line.startswith("qbet "):
                 assert qbet(shrunk(line, task).removeprefix("qbet "))
-            elif line.startswith("python make_"):
-                runpy.run_path(line.split()[1])
+            elif line.startswith("python") and "make_" in line:
+                runpy.run_path(Path(line.split()[1]).name)
             elif line.startswith(("scripts/", "python scripts/")):
                 assert (ROOT / re.search(r"scripts/\S+", line)[0]).exists()
 

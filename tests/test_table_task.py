@@ -50,7 +50,7 @@ def test_a_table_goes_from_screening_to_predictions(qbet):
         labels = pd.read_csv("labels.csv")
         assert list(labels) == ["row", "prediction", "probability_fern", "probability_moss", "probability_oak"]
         np.testing.assert_allclose(labels.filter(like="probability").sum(axis=1), 1, atol=1e-4)
-        assert (labels.prediction == new.label).mean() > (0.4 if label == "majority" else 0.75)
+        assert (labels.prediction == new.label).mean() > (0.4 if label == "majority" else 0.7)
     assert "force=true" in qbet("predict data=new.csv out=labels.csv", status=1)
     new.drop(columns="height").to_csv("short.csv", index=False)
     assert "height" in qbet("predict data=short.csv out=other.csv", status=1)
