@@ -57,6 +57,7 @@ def compare(expected: Path, found: Path) -> int:
 
 def main(kills: int, seed: int) -> None:
     chance, each = random.Random(seed), kills // 2
+    # The baseline is not one of scikit-learn's, since skops writes other bytes for the same model each time.
     # The work grows with the kills, so that there is some left for the last of them.
     commands = [
         f"screen qsam=classical,v1 reps=2 init=xavier trials={700 * each} -m",

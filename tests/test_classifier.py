@@ -86,6 +86,13 @@ def test_amplitude_encoding_tells_a_row_from_its_negative(front):
     assert (ours(x) - ours(-x)).abs().amax(2).min() > 1e-4
 
 
+def test_deep_reuploading_generalises(qbet):
+    x = np.random.default_rng(0).normal(size=(200, 8))
+    np.savez("linear.npz", x=x, y=x.sum(1) > 0)
+    qbet("train task=table data=linear.npz architecture=reuploading reps=6 lr=0.01 seeds=1")
+    assert table("train", "table").val_accuracy[0] > 75
+
+
 def test_the_pca_front_is_scikit_learns():
     x = torch.randn(80, 6, generator=torch.Generator().manual_seed(0)) * torch.arange(1, 7) + 2
     ours = network("front=pca qubits=3")

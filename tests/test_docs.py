@@ -18,6 +18,7 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def shrunk(line, task):
     command = line.split()[1]
     if command == "screen":
+        line += " reps=2 init=xavier" * ("cifar10 ridge" in line)
         return f"{line} trials=4" + " dry_run=true" * ("probe_sensitivity" in line or "launcher" in line)
     if command == "evaluate":
         return f"{line} examples=2" + " dry_run=true" * ("ibm" in line)

@@ -48,7 +48,16 @@ def test_every_setting_that_matters_changes_the_id():
         "",
     ]
     probes = ["n_bits=4", "probe.readout=mean", "probe.input=single", "probe.values=[-1,1]"]
-    recipes = ["epochs=2", "lr=1", "batch_size=3", "warmup=0", "dropout=0.1", "flip=true", "patches=16", "optimizer=sgd"]
+    recipes = [
+        "epochs=2",
+        "lr=1",
+        "batch_size=3",
+        "warmup=0",
+        "dropout=0.1",
+        "flip=true",
+        "patches=16",
+        "optimizer=sgd",
+    ]
     recipes += ["betas=[0.5,0.9]", "weight_decay=0.1", "schedule=constant", "validation_share=0.2", "test_share=0.3"]
     assert len({point(each).screening().id for each in models + probes}) == len(models + probes)
     assert len({point(each).runs("a")[0].id for each in models + recipes}) == len(models + recipes)

@@ -9,6 +9,7 @@ import pytest
 import torch
 from helpers import ROOT, table
 from sklearn import metrics
+from sklearn.datasets import load_digits
 from studies import without_figures
 from tables import plants, write_plants
 
@@ -163,3 +164,13 @@ def test_pixels_on_the_wrong_scale_are_caught():
     assert len(study.predict(images)) == 40
     with pytest.raises(QbetError, match="as if standardised"):
         study.predict((images - 128.0) / 50)
+
+
+def test_a_small_image_set_is_trained_long_enough(qbet):
+    digits = load_digits()
+    np.savez("small.npz", x=(15 * digits.images[:200]).astype("u1"), y=digits.target[:200])
+    qbet("screen task=image_folder data=missing.npz width=4 depth=1 trials=2")
+    qbet("train task=image_folder data=small.npz image_size=8 patches=4 qsam=classical width=16 depth=1 seeds=1")
+    (run,) = table("train", "image_folder").itertuples()
+    assert run.epochs == 200
+    assert run.test_accuracy > 70

@@ -9,6 +9,8 @@ metric: accuracy    # what choices are made on: accuracy, balanced_accuracy or r
 class_weight: null  # or balanced
 validation_share: 0.1
 test_share: 0.2
+
+epochs: null  # enough for 400 steps, and at least 10
 baselines: [logistic_regression, cnn]
 
 space:

@@ -1,5 +1,6 @@
 """From composed settings to one typed configuration."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from qbet_cli.config.settings import SETTING_KEYS, Settings
 from qbet_cli.config.specs import Backend, Probe, Recipe, Values, checked
 from qbet_cli.errors import InvalidCombination, QbetError
 from qbet_cli.tasks import TaskOptions, kind_of
+from qbet_cli.tasks.loading import load_data
 
+USUAL_STEPS = 400  # what epochs=null gives at least
 _OTHER_KEYS = ("probe", "n_bits", "backend", "shots", "space", "screen_space", "grids", "multirun")
 # Stands in the id of a model that takes no steps, whatever recipe was typed.
 _NO_RECIPE = Recipe(
@@ -28,8 +31,23 @@ class Point:
     model: Model
     probe: Probe
     backend: Backend
-    recipe: Recipe
+    typed_recipe: Recipe
+    open_epochs: bool  # epochs=null: the typed recipe has the fewest, and the data decides
     options: TaskOptions
+
+    @property
+    def recipe(self) -> Recipe:
+        """It may read the data, which screening has no need of."""
+        recipe = self.typed_recipe
+        if not self.model.takes_steps:
+            return _NO_RECIPE
+        if not self.open_epochs:
+            return recipe
+        count = len(
+            load_data(self.settings.task.kind, self.options.stored(), self.settings.data).arrays["train_labels"]
+        )
+        epoch_steps = math.ceil(count / (recipe.batch_size or count))
+        return recipe.but(epochs=max(recipe.epochs, math.ceil(USUAL_STEPS / epoch_steps)))
 
     @property
     def _backend(self) -> Backend:
@@ -97,14 +115,6 @@ def _solved_by(choice: str) -> list[type]:
     return [problem for each in architectures().values() if each.is_chosen_by(entry) for problem in each.solves]
 
 
-def _recipe(values: Values, model: Model, options: TaskOptions, path: str | None) -> Recipe:
-    own = {key: values[key] for key in Recipe.model_fields}
-    if own["epochs"] is None:
-        own["epochs"] = options.usual_epochs(path, checked(Recipe, own | {"epochs": 1}).batch_size)
-    recipe = checked(Recipe, own)
-    return recipe if model.takes_steps else _NO_RECIPE
-
-
 def point_of(values: Values, stored: Model | None = None) -> Point:
     """A `stored` model is taken as it is, but for the settings that only training has."""
     settings, model_class = settings_of(values), type(stored) if stored else model_class_in(values)
@@ -116,5 +126,7 @@ def point_of(values: Values, stored: Model | None = None) -> Point:
     else:
         model = model_class.from_values(values, size)
     probe = checked(Probe, values["probe"] | {"n_bits": values["n_bits"]}, "probe.")
-    recipe = _recipe(values, model, options, settings.data)
-    return Point(settings, model, model.fitted_probe(probe, size), backend_of(values), recipe, options)
+    own = {key: values[key] for key in Recipe.model_fields}
+    open_epochs = own["epochs"] is None and options.fewest_epochs is not None
+    recipe = checked(Recipe, own | {"epochs": options.fewest_epochs} if open_epochs else own)
+    return Point(settings, model, model.fitted_probe(probe, size), backend_of(values), recipe, open_epochs, options)

@@ -16,6 +16,7 @@ class TaskOptions(Spec):
     """A kind's own settings, and what follows from them before any training."""
 
     usage: ClassVar[str] = "qbet export"  # the command that puts a trained model to use
+    fewest_epochs: ClassVar[int | None] = None  # under epochs=null, which is refused without this
     inherited: ClassVar[tuple[str, ...]] = ()  # the options that training takes over from a sweep, with its data
     measuring: ClassVar[tuple[str, ...]] = ()  # the options on which runs must agree for their metrics to compare
     unhashed_at_default: ClassVar[tuple[str, ...]] = ()  # so that adding one of these moves no stored result
@@ -49,10 +50,6 @@ class TaskOptions(Spec):
     def downloads(self) -> bool:
         """Whether its data is downloaded when no `data=` is given."""
         return False
-
-    def usual_epochs(self, path: str | None, batch_size: int | None) -> int | None:
-        """What `epochs=null` means, if that follows from the data."""
-        return None
 
     @abstractmethod
     def input_size(self, path: str | None) -> InputSize:

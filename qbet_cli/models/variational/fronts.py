@@ -13,11 +13,15 @@ from qbet_cli.models.weights import Constant, Drawn, SharedDraws
 
 
 class Scaled(Drawn):
-    """w_ki x_i for upload k and feature i, with every weight 1 at first."""
+    """w_ki x_i for upload k and feature i.
+
+    Every weight is 1 / uploads at first, so that all uploads together turn as far as one. With weights of 1,
+    a deep circuit oscillates so fast in x that it learns its training rows by heart, and nothing else.
+    """
 
     def __init__(self, features: int, uploads: int) -> None:
         super().__init__()
-        self.weight = self.declare("weight", Constant(1.0), uploads, features)
+        self.weight = self.declare("weight", Constant(1 / uploads), uploads, features)
 
     def forward(self, x: Tensor) -> Tensor:
         return (x[:, :, None] * self.weight[:, None]).flatten(2)

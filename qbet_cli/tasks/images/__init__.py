@@ -19,6 +19,8 @@ class Options(ClassificationOptions):
     test_share: float = Field(0.2, gt=0, le=0.5)  # where the data has no test set of its own
     image_size: int = Field(32, ge=1, le=512)  # of a folder's images
 
+    fewest_epochs = 10
+
     @field_validator("patches")
     @classmethod
     def _square(cls, patches: int) -> int:
