@@ -1,7 +1,5 @@
 """Classifying the rows of a table."""
 
-import math
-
 from pydantic import Field
 
 from qbet_cli.config.specs import InputSize
