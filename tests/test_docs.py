@@ -18,17 +18,20 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 def shrunk(line, task):
     command = line.split()[1]
     if command == "screen":
-        line += " reps=2 init=xavier" * ("cifar10 ridge" in line)
+        if " -m" in line and task != "table":
+            line += " reps=2" * ("reps=" not in line) + " init=xavier" * ("init=" not in line)
         return f"{line} trials=4" + " dry_run=true" * ("probe_sensitivity" in line or "launcher" in line)
     if command == "evaluate":
         return f"{line} examples=2" + " dry_run=true" * ("ibm" in line)
     if command == "train":
         small = {
+            "digits": "batch_size=512",
+            "table": "batch_size=512",
             "qm9_smiles": "samples=40",
             "qm9_graph": "samples=40 validation_samples=40 epoch_steps=1 critic_steps=1",
         }
         slow = "launcher" in line or ("experiment=" in line and "paper" not in line)
-        line += " baselines=" * ("top_k" in line)
+        line += " baselines= controls=0" * ("top_k" in line)
         return f"{line} epochs=1 seeds=1 {small.get(task, '')}" + " dry_run=true" * slow
     return f"{line} count=1" if command == "sample" else line
 
