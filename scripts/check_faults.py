@@ -57,11 +57,11 @@ def compare(expected: Path, found: Path) -> int:
 
 def main(kills: int, seed: int) -> None:
     chance, each = random.Random(seed), kills // 2
-    # The baseline is not one of scikit-learn's, since skops writes other bytes for the same model each time.
+    # No scikit-learn baseline is trained, since skops writes other bytes for the same model each time.
     # The work grows with the kills, so that there is some left for the last of them.
     commands = [
         f"screen qsam=classical,v1 reps=2 init=xavier trials={700 * each} -m",
-        f"train top_k=1 controls=0 seeds=2 baselines=cnn dropout=0.1 epochs={max(2, each)}",
+        f"train top_k=1 controls=0 seeds=2 baselines= batch_size=128 dropout=0.1 epochs={max(2, each)}",
     ]
     with tempfile.TemporaryDirectory() as scratch:
         calm, killed, shared = (Path(scratch, name) for name in ("calm", "killed", "shared"))
