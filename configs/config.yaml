@@ -52,12 +52,14 @@ tensorboard: false
 # Choosing what to train
 top_k: null
 bottom_k: 0
+ridge_k: 2        # top_k also trains this many of the best hybrids by ridge
 controls: null    # null: 4, or none with select=halving
 from: null
 rank_by: auc
 baselines: []     # architectures that top_k trains too, beside its picks' own baselines
 select: rank
 pilot_budget: 0.12  # what halving's rounds may spend, as a share of training everything
+budget: null      # of qbet select, as such a share, or all; null: a tenth, and more for small work
 ablate: null
 margin: 1.0       # points within which two models are called equivalent
 
@@ -74,8 +76,8 @@ seed: 0
 data: null
 output_dir: outputs
 device: null      # null: a GPU if there is one
-threads: null     # for each worker; null: its share of the cores
-workers: null     # jobs for a launcher; null: a core or GPU each, or 16 on Slurm
+threads: null     # for each worker; null: as many of its share of the cores as help
+workers: null     # null: one for each core or GPU, or 16 on Slurm
 force: false
 dry_run: false
 

@@ -10,13 +10,25 @@ _DESIGN = """\
   shots=N            estimate circuits from N shots"""
 _COMMON = """\
   seed=0             output_dir=outputs     device=cpu|cuda (default: a GPU if there is one)
-  dry_run=true       say what is new and what is stored, then stop
+  dry_run=true       say what is new and about how long it will take, then stop
   force=true         recompute what is stored
-  hydra/launcher=joblib|submitit_slurm      use many workers (workers=N)
+  workers=N          runs side by side (default: one for each core)   hydra/launcher=submitit_slurm
   --cfg job          print every setting     --config-dir DIR   your own YAML and Python files"""
 _MODEL = "  model=ID           an id from train.csv (default: the best on validation; task=, qsam= etc. narrow it)"
 
 COMMANDS = {
+    "select": (
+        "Find the model to use on your data, and say whether its quantum part helps.",
+        f"""  task=NAME          data=PATH               target=COLUMN  drop=A,B   (of a table)
+  budget=0.1|all     a share of training every design once with all seeds (default: more for small work)
+  seeds=3            lr=A,B,C (default: the task's rate, a third of it, and three times it)
+  metric=accuracy|balanced_accuracy|roc_auc  class_weight=balanced
+  margin=1           points within which two models are called equivalent
+  baselines=A,B      classical architectures (default: the task's)
+  qsam=, reps=, architecture=, ...           narrow or widen an axis of the task's design space
+{_COMMON}""",
+        ("qbet select task=table data=mine.csv", "qbet select task=cifar10 dry_run=true"),
+    ),
     "screen": (
         "Score configurations at random initialisation. Needs no data.",
         f"""{_DESIGN}
@@ -32,6 +44,7 @@ COMMANDS = {
         "Train the best of a sweep, or the configurations that you name.",
         f"""  top_k=K|all        the best of the last complete sweep, the classical baselines, and controls
   bottom_k=0         controls=4              from=NAME (another sweep)      rank_by=auc
+  ridge_k=2          also train this many of the best hybrids by ridge
   select=halving     choose the top_k by brief training instead (pilot_budget=0.12)
   baselines=A,B      architectures to train beside them (default: the task's)
   ablate=all|frozen|unentangled|twin   retrain the winner without part of its circuit
@@ -43,7 +56,7 @@ COMMANDS = {
         ("qbet train top_k=10", "qbet train top_k=3 lr=1e-3,3e-3 -m", "qbet train task=xor -m"),
     ),
     "report": (
-        "Write report/index.html from the stored results, with a verdict on the ranking.",
+        "Write report/index.html from the stored results: the answer, its figures, and a verdict on the ranking.",
         """  task=NAME, lr=3e-3, qsam=v1,v4, ...   keep only results with these settings
   top_k=10           rows in the top and bottom tables      rank_by=auc
   output_dir=outputs dry_run=true""",
@@ -89,15 +102,17 @@ COMMANDS = {
 
 
 def overview() -> str:
-    lines = ["Screen hybrid quantum-classical networks, train the best, and check the ranking.", ""]
+    lines = ["Choose among hybrid quantum-classical networks, and find out whether the quantum part helps.", ""]
     lines += ["usage: qbet COMMAND [setting=value ...] [-m]", ""]
     lines += [f"  {name:<11} {summary}" for name, (summary, _, _) in COMMANDS.items()]
-    return "\n".join([*lines, "", "Start with `qbet screen -m`. `qbet COMMAND --help` lists a command's settings."])
+    return "\n".join(
+        [*lines, "", "Start with `qbet select task=table`. `qbet COMMAND --help` lists a command's settings."]
+    )
 
 
 def help_for(command: str) -> str:
     summary, settings, examples = COMMANDS[command]
-    groups = {"screen": GROUPS, "train": GROUPS, "evaluate": ("backend",)}.get(command, ())
+    groups = {"select": GROUPS, "screen": GROUPS, "train": GROUPS, "evaluate": ("backend",)}.get(command, ())
     choices = "\n".join(f"  {group + '=':<14}{', '.join(options_of(group))}" for group in groups)
     sections = {"settings:": settings, "choices:": choices, "examples:": "\n".join(f"  {each}" for each in examples)}
     body = [f"{title}\n{text}" for title, text in sections.items() if text]

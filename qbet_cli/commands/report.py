@@ -1,8 +1,6 @@
 """qbet report"""
 
-from textwrap import fill
-
-from qbet_cli.commands.terminal import Terminal, say
+from qbet_cli.commands.terminal import Terminal, say, say_sentences
 from qbet_cli.study.reporting import report
 from qbet_cli.study.request import Request
 
@@ -14,7 +12,6 @@ def run(request: Request) -> int:
     for section in written.sections:
         if section.verdict:
             say(f"\n{section.title}  {section.settings}")
-        for line in section.verdict:
-            say(fill(line, 110, initial_indent="- ", subsequent_indent="  "))
+        say_sentences(section.verdict)
     say("\n".join(["", *written.notices, f"Report: {written.page}"]))
     return 1 if written.notices else 0

@@ -25,7 +25,7 @@ def _show(task: TaskStatus) -> None:
     if task.runs:
         counts = [f"{task.runs[state]:,} {state}" for state in _STATES]
         if task.runs["paused"]:
-            counts.append(f"{task.runs['paused']:,} paused by halving")
+            counts.append(f"{task.runs['paused']:,} paused as pilots")
         if task.runs["outdated"]:
             counts.append(f"{task.runs['outdated']:,} outdated")
         say(f"{counted(task.runs.total(), 'run')}: {', '.join(counts)}")

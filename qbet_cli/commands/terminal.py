@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from textwrap import fill
 
 from rich import box
 from rich.console import Console
@@ -18,6 +19,22 @@ _MOST_ROWS, _HEAD, _TAIL = 40, 25, 8  # of a table on a terminal
 
 def say(text: str = "") -> None:
     print(text, flush=True)
+
+
+def say_sentences(sentences: Iterable[str]) -> None:
+    """A command at the end of a sentence gets a line of its own, so that it can be copied."""
+    for sentence in sentences:
+        text, _, command = sentence.partition(": qbet ")
+        say(fill(text + (":" if command else ""), 110, initial_indent="- ", subsequent_indent="  "))
+        if command:
+            say(f"    qbet {command}")
+
+
+def mean_and_sd(metric: str, mean: float | None, sd: float | None) -> str:
+    digits = 4 if metric.endswith(("loss", "mse")) else 2
+    if mean is None:
+        return ""
+    return f"{mean:.{digits}f}" if sd is None else f"{mean:.{digits}f} ± {sd:.{digits}f}"
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -1,20 +1,12 @@
 """qbet train"""
 
-from qbet_cli.commands.terminal import Terminal, say, say_failures, show_table
+from qbet_cli.commands.terminal import Terminal, mean_and_sd, say, say_failures, show_table
 from qbet_cli.config.labels import labels_of
 from qbet_cli.store.columns import columns, varying
-from qbet_cli.store.rows import Seeds, StoredRun, by_configuration
+from qbet_cli.store.rows import StoredRun, by_configuration
 from qbet_cli.study.request import Request
 from qbet_cli.study.training import train
 from qbet_cli.tasks import options_of_run
-
-
-def _mean_and_sd(seeds: Seeds, metric: str) -> str:
-    mean, sd = seeds.mean(metric), seeds.sd(metric)
-    digits = 4 if metric.endswith(("loss", "mse")) else 2
-    if mean is None:
-        return ""
-    return f"{mean:.{digits}f}" if sd is None else f"{mean:.{digits}f} ± {sd:.{digits}f}"
 
 
 def _show(task: str, runs: list[StoredRun]) -> None:
@@ -28,7 +20,7 @@ def _show(task: str, runs: list[StoredRun]) -> None:
         own = columns(seeds.spec)
         cells = [seeds.spec.model.id, labels[seeds.spec.id], *(own.get(name) for name in settings)]
         cells.append(f"{len(seeds.done)}/{len(seeds.runs)}")
-        rows.append(cells + [_mean_and_sd(seeds, metric) for metric in metrics])
+        rows.append(cells + [mean_and_sd(metric, seeds.mean(metric), seeds.sd(metric)) for metric in metrics])
     say(f"\n{task}: mean ± sd over the seeds that finished")
     show_table(["config", "configuration", *settings, "seeds", *metrics], rows)
     for seeds in configurations:

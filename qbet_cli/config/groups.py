@@ -10,12 +10,11 @@ from omegaconf.errors import OmegaConfBaseException
 
 from qbet_cli.config.folders import built_in_folder, options_of, user_folder
 from qbet_cli.config.plugins import source_of
-from qbet_cli.config.specs import Backend, Part, Values, checked
+from qbet_cli.config.specs import USUAL_SHOTS, Backend, Part, Values, checked
 from qbet_cli.errors import QbetError
 
 # Groups whose files describe one part of a model, and set nothing else.
 DESIGN_GROUPS = ("qsam", "encoding", "measurement", "ansatz", "init")
-DEVICE_SHOTS = 1024
 
 
 @cache
@@ -55,4 +54,4 @@ def part_of(group: str, values: Values) -> Part:
 
 def backend_of(values: Values) -> Backend:
     backend = checked(Backend, values["backend"] | {"shots": values["shots"]}, "backend.")
-    return backend.but(shots=backend.shots or DEVICE_SHOTS) if backend.name.startswith("ibm") else backend
+    return backend.but(shots=backend.shots or USUAL_SHOTS) if backend.name.startswith("ibm") else backend

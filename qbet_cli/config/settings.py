@@ -6,9 +6,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from qbet_cli.config import limits
-from qbet_cli.config.specs import Count, Name, Seed, Spec
+from qbet_cli.config.specs import Count, Name, Positive, Seed, Spec
 
 MOSTLY_CONSTANT = 0.95  # a constant share above this is flagged
+SELECTION_SWEEP = "select"  # the name of the sweep that `qbet select` makes
 
 # Columns of screen.csv that can rank configurations, and whether a higher value ranks first.
 RANKINGS = {
@@ -46,12 +47,14 @@ class Settings(Spec):
     tensorboard: bool
     top_k: Count | Literal["all"] | None
     bottom_k: int = Field(ge=0)
+    ridge_k: int = Field(ge=0)
     controls: int | None = Field(ge=0)
     sweep: str | None = Field(alias="from")
     rank_by: str
     baselines: list[str]
     select: Literal["rank", "halving"]
     pilot_budget: float = Field(gt=0, lt=1)
+    budget: Positive | Literal["all"] | None
     ablate: bool | Literal["all", "frozen", "unentangled", "twin"] | None
     margin: float = Field(gt=0)
     model: str | None

@@ -12,6 +12,8 @@ from qbet_cli.errors import QbetError
 
 # Raise this with any change that moves results. tests/test_golden.py fails until it is raised.
 NUMERICS = 1
+USUAL_SHOTS = 1024  # what a device takes unless it is told otherwise
+SECONDS_AN_EXECUTION = 0.00035  # of one shot of one circuit on a QPU, by IBM's rule
 
 Values = dict[str, Any]  # settings as Hydra composes them, before they are checked
 Seed = Annotated[int, Field(ge=0, lt=2**32)]

@@ -17,6 +17,7 @@ from qbet_cli.models.problems import Problem
 from qbet_cli.models.weights import Drawn, count_parameters
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit
+from qbet_cli.store.records import Hardware
 
 
 class CircuitUse(NamedTuple):
@@ -94,17 +95,13 @@ def attention_parameters(network: nn.Module) -> int:
     return sum(count_parameters(layer) for layer in layers)
 
 
-class HardwareCost(NamedTuple):
-    """Of one sample. Each measurement basis is a circuit."""
-
-    circuits: int
-    two_qubit_gates: int
-
-
-def hardware_cost(model: Model, size: InputSize) -> HardwareCost:
+def hardware_of(model: Model, size: InputSize) -> Hardware | None:
+    """None without circuits that a backend runs."""
+    uses = circuit_uses(model, size)
     circuits = gates = 0
-    for use in circuit_uses(model, size):
+    for use in uses:
         runs = use.times * len(use.circuit.settings)
         circuits += runs
         gates += runs * use.circuit.two_qubit_gates
-    return HardwareCost(circuits, gates)
+    qubits = max((use.circuit.qubits for use in uses), default=0)
+    return Hardware(qubits=qubits, circuits=circuits, two_qubit_gates=gates) if uses else None

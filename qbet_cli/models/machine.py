@@ -29,6 +29,11 @@ def describe(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
 
 
+def set_threads(threads: int) -> None:
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(threads)
+
+
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
     """None leaves the number as it is. The caller's comes back afterwards."""
@@ -36,8 +41,7 @@ def using_threads(threads: int | None) -> Iterator[None]:
         yield
         return
     compiled, plain = numba.get_num_threads(), torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    torch.set_num_threads(threads)
+    set_threads(threads)
     try:
         yield
     finally:

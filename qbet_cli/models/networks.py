@@ -45,6 +45,10 @@ class FittedNetwork(nn.Module, ABC):
         self, x: Tensor, labels: np.ndarray, weights: np.ndarray | None, seed: int, chosen: dict[str, Any]
     ) -> None: ...
 
+    def effort(self, examples: int) -> float:
+        """Grows as the time of a fit does."""
+        return examples
+
     @abstractmethod
     def calibrated(self, logits: Tensor, labels: Tensor) -> Tensor:
         """Given its logits for held-out examples: make this fit's outputs log-probabilities, and return those."""

@@ -78,11 +78,12 @@ def heatmap(group: TrainingGroup) -> Iterator[Exhibit]:
 
 
 def label_point(axes: Any, text: str, x: float, y: float) -> None:
-    """Above the point, and towards the middle of the panel."""
-    on_the_left = axes.transAxes.inverted().transform(axes.transData.transform((x, y)))[0] < 0.5
-    offset = (4, 6) if on_the_left else (-4, 6)
-    side = "left" if on_the_left else "right"
-    axes.annotate(literal(text), (x, y), xytext=offset, textcoords="offset points", ha=side, fontsize=7)
+    """Above the panel, where it hides no data, with a line down to the point."""
+    axes.autoscale_view()
+    across = axes.transAxes.inverted().transform(axes.transData.transform((x, y)))[0]
+    side = "left" if across < 0.25 else "right" if across > 0.75 else "center"
+    line = {"arrowstyle": "-", "linewidth": 0.5, "color": "grey", "relpos": ({"left": 0, "right": 1}.get(side, 0.5), 0)}
+    axes.annotate(literal(text), (x, y), (across, 1.03), textcoords="axes fraction", ha=side, size=7.5, arrowprops=line)
 
 
 def scatter(group: TrainingGroup, score: str) -> Iterator[Exhibit]:
@@ -99,7 +100,6 @@ def scatter(group: TrainingGroup, score: str) -> Iterator[Exhibit]:
         sds = [each.seeds.sd(metric) or 0 for each in own]
         axes.errorbar(scores(own, score), means(own, metric), sds, ls="", elinewidth=0.6, label=literal(label), **style)
     axes.set(xlabel=f"{score_title(score)} at initialisation", ylabel=group.options.metrics[metric], ymargin=0.1)
-    axes.autoscale_view()
     label_point(axes, designs[0].label, scores(designs, score)[0], means(designs, metric)[0])
     legend_beside(figure, axes)
     caption = (

@@ -1,6 +1,6 @@
 """A task's stored results, sorted into groups that share every setting."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -59,7 +59,7 @@ class Design:
 
 @dataclass(eq=False)
 class TrainingGroup:
-    """Configurations that were trained with one recipe."""
+    """Configurations that were trained with one recipe or, by `select`, each at its best rate."""
 
     kind: Kind
     configurations: list[Seeds]
@@ -67,6 +67,7 @@ class TrainingGroup:
     screening: ScreeningGroup | None = None
     halving: Halving | None = None
     selected: set[str] = field(default_factory=set)  # configs that are here only for how their pilots turned out
+    by_ridge: set[str] = field(default_factory=set)  # configs that are here only for their ridge score
 
     @cached_property
     def options(self) -> TaskOptions:
@@ -91,7 +92,8 @@ class TrainingGroup:
 
     def correlated_by(self, name: str) -> list[Design]:
         """Those that a score's correlation may be taken over."""
-        return [design for design in self.scored_by(name) if design.config not in self.selected]
+        left_out = self.selected if name == "ridge" else self.selected | self.by_ridge
+        return [design for design in self.scored_by(name) if design.config not in left_out]
 
 
 @dataclass(eq=False)
@@ -113,6 +115,7 @@ class TaskResults:
         results = cls(
             store, task, sweeps, list(rows.values()), [run for run in store.runs(task) if run.status != "paused"]
         )
+        results.screen_rows = _with_ridge(results.screen_rows, results.picks)
         if only:
             designs = {spec.model.id for spec in only.specs}
             designs |= {pick.config for each in results.picks if each.sweep == only.id for pick in each.picks}
@@ -138,6 +141,11 @@ class TaskResults:
     def picks(self) -> list[Picks]:
         """Newest first."""
         return sorted(self.store.folder(self.task, "picks").records(Picks), key=lambda each: -each.written)
+
+    @cached_property
+    def tuned_runs(self) -> set[str]:
+        """The ids of those that `select` trained."""
+        return {key for each in self.picks if each.tuned for key in each.runs}
 
     @cached_property
     def halvings(self) -> list[Halving]:
@@ -178,7 +186,10 @@ class TaskResults:
             return self._size(seeds.spec), seeds.spec.but(seed=0).setting
 
         stepped = [seeds for seeds in self.configurations if seeds.spec.model.takes_steps]
+        tuned = [group for picks in self.picks if picks.tuned for group in _at_best_rates(stepped, picks)]
+        only_tuned = self.tuned_runs - {key for picks in self.picks if not picks.tuned for key in picks.runs}
         groups = sorted(grouped(stepped, lambda seeds: seeds.spec, key), key=lambda group: -len(group))
+        groups = [group for group in groups if any(seeds.spec.id not in only_tuned for seeds in group)]
         specs = [[seeds.spec for seeds in group] for group in groups]
         names = [
             name for first, *_ in specs for name in (*first.model.size, *first.model.training_only, *first.options)
@@ -187,6 +198,9 @@ class TaskResults:
         differing = [name for name in names if len({described(each, [name]) for each in specs} - {""}) > 1]
         shown = dict.fromkeys(("epochs", "lr", "batch_size", "width", "depth", "samples", *differing))
         found = [self._training_group(group, described(own, shown)) for group, own in zip(groups, specs, strict=True)]
+        for group in tuned:
+            settings = described([seeds.spec for seeds in group], ("epochs", "batch_size", "data_id"))
+            found.append(self._training_group(group, f"{settings}, each design at its best lr"))
         return [group for group in found if not _only_of_another_architecture(group, found)]
 
     def _training_group(self, configurations: list[Seeds], settings: str) -> TrainingGroup:
@@ -207,7 +221,32 @@ class TaskResults:
             by_pilots = [each for each in picks if any(pick.role == "halving" for pick in each.picks)]
             selected = {pick.config for each in by_pilots for pick in each.picks}
             selected -= {pick.config for each in picks if each not in by_pilots for pick in each.picks}
-        return TrainingGroup(self.kind, configurations, settings, screening, halving, selected)
+        roles = [pick for each in picks for pick in each.picks]
+        by_ridge = {pick.config for pick in roles} - {pick.config for pick in roles if pick.role != "ridge"}
+        return TrainingGroup(self.kind, configurations, settings, screening, halving, selected, by_ridge)
+
+
+def _with_ridge(rows: list[ScreenRow], picks: list[Picks]) -> list[ScreenRow]:
+    """With the scores that the newest `train` computed, where a sweep has none."""
+    newest = next((each for each in picks if each.ridge), None)
+    found = []
+    for row in rows:
+        if newest and row.scores.ridge is None and row.spec.model.id in newest.ridge and not row.outdated:
+            added = {"ridge": newest.ridge[row.spec.model.id], "ridge_data": newest.ridge_data}
+            row = replace(row, scores=row.scores.model_copy(update=added))
+        found.append(row)
+    return found
+
+
+def _at_best_rates(configurations: list[Seeds], picks: Picks) -> list[list[Seeds]]:
+    """The designs of one `select` as a group, if any of them is here."""
+    ids, best = set(picks.runs), dict[str, Seeds]()
+    own = [seeds for seeds in configurations if any(run.spec.id in ids for run in seeds.runs)]
+    for seeds in best_first(own, options_of_run(own[0].spec).goal) if own else ():
+        best.setdefault(seeds.spec.model.id, seeds)
+    hybrids = {seeds.spec.model.architecture for seeds in best.values() if seeds.hybrid}
+    group = [seeds for seeds in best.values() if seeds.spec.model.architecture in hybrids]
+    return [group] if group else []
 
 
 def _only_of_another_architecture(group: TrainingGroup, groups: list[TrainingGroup]) -> bool:

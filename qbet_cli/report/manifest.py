@@ -44,10 +44,12 @@ def _halvings(results: TaskResults) -> list[ManifestHalving]:
     for record in results.halvings:
         winners = [shown[key] for key in record.kept_runs if key in shown]
         if winners and record.rounds:
-            current = [run.spec for run in results.store.runs(results.task) if not run.outdated]
-            by_config = {spec.model.id: spec for spec in current if spec.setting == winners[0].spec.setting}
-            candidates = [by_config[config] for config in record.rounds[0].values if config in by_config]
-            if len(candidates) == len(record.rounds[0].values):
+            current = {run.spec.id: run.spec for run in results.store.runs(results.task) if not run.outdated}
+            by_config = {spec.model.id: key for key, spec in current.items() if spec.setting == winners[0].spec.setting}
+            # A record of format 1 names only their designs.
+            entrants = record.entrants or [by_config.get(config, "") for config in record.rounds[0].values]
+            candidates = [current[key] for key in entrants if key in current]
+            if len(candidates) == len(entrants):
                 found.append(
                     ManifestHalving(record=record, candidates=candidates, data_path=winners[0].record.data_path)
                 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 
 from qbet_cli.config.labels import labels_of
-from qbet_cli.report import figures, side_by_side, tables
+from qbet_cli.report import figures, quantum_part, side_by_side, tables
 from qbet_cli.report.answer import answer
 from qbet_cli.report.groups import ScreeningGroup, TaskResults, TrainingGroup
 from qbet_cli.report.standings import Standings, standings_of
@@ -39,10 +39,13 @@ def _answer(results: TaskResults, standings: Standings, name: str, margin: float
     path = best.runs[0].record.data_path
     settings = described([best.spec], ("data_id", *standings.options.measuring))
     settings = f"data={path} {settings}" if path else settings
-    exhibits = list(side_by_side.exhibits(standings))
+    exhibits = [*side_by_side.figure(standings), *quantum_part.exhibits(standings, margin)]
+    exhibits.append(side_by_side.table(standings))
     if results.kind.predicts:
         exhibits += _own_exhibits(results, [design.seeds for design in standings.designs])
-    return Section(name, f"{results.task}: which model", settings, answer(standings, margin), exhibits=exhibits)
+    hybrid = standings.best(hybrid=True)
+    sentences = answer(standings, margin, tuned=hybrid is not None and hybrid.seeds.spec.id in results.tuned_runs)
+    return Section(name, f"{results.task}: which model", settings, sentences, exhibits=exhibits)
 
 
 def _training(results: TaskResults, group: TrainingGroup, name: str, rank_by: str, top_k: int) -> Section:
@@ -98,9 +101,11 @@ def _outdated(results: TaskResults) -> list[Section]:
 
 def sections_of(results: TaskResults, rank_by: str, top_k: int, margin: float) -> list[Section]:
     task, sections = results.task, []
+    # A fixed study has many data sets, and a section of its own. It gets an answer only from `select`.
+    compared = [each for each in results.configurations if results.kind.judged or each.spec.id in results.tuned_runs]
+    for place, standings in enumerate(standings_of(results.store, compared, results.evaluations), 1):
+        sections.append(_answer(results, standings, f"{task}-answer{place}", margin))
     if results.kind.judged:
-        for place, standings in enumerate(standings_of(results.store, results.configurations), 1):
-            sections.append(_answer(results, standings, f"{task}-answer{place}", margin))
         for place, group in enumerate(results.training_groups, 1):
             sections.append(_training(results, group, f"{task}-train{place}", rank_by, top_k))
     elif results.configurations:

@@ -39,7 +39,7 @@ def _half_width(standings: Standings, design: Design) -> float:
     return float(stdtrit(freedom, 0.975) * (sampling + seeds) ** 0.5)
 
 
-def _figure(standings: Standings) -> Iterator[Exhibit]:
+def figure(standings: Standings) -> Iterator[Exhibit]:
     metric = standings.options.compared
     hybrids = [each.config for each in standings.designs if each.seeds.hybrid][:_MOST_HYBRIDS]
     classical = [each.config for each in standings.designs if not each.seeds.hybrid][:_MOST_CLASSICAL]
@@ -47,7 +47,7 @@ def _figure(standings: Standings) -> Iterator[Exhibit]:
     shown = [design for design in shown if design.seeds.values(metric)]
     if len(shown) < 2:
         return
-    figure, ((axes,),) = panels(1, 1, 7.4, 1.0 + 0.3 * len(shown))
+    drawn, ((axes,),) = panels(1, 1, 7.4, 1.0 + 0.3 * len(shown))
     for place, design in enumerate(shown):
         values, side = design.seeds.values(metric), _side(design)
         mean, half = np.mean(values), _half_width(standings, design)
@@ -58,12 +58,13 @@ def _figure(standings: Standings) -> Iterator[Exhibit]:
     axes.set_yticks(range(len(shown)), [literal(fill(design.label, 44)) for design in shown], fontsize=8)
     axes.set(xlabel=standings.options.metrics[metric], ylim=(len(shown) - 0.4, -0.6))
     axes.grid(axis="x", alpha=0.25)
-    figure.legend(loc="outside upper right", ncols=3)
+    drawn.legend(loc="outside upper right", ncols=3)
     caption = (
-        "The best hybrid and classical models, in their order on validation, each at its best recipe. "
-        "Bars are 95% intervals of each mean, and ticks are seeds. A verdict rests on the interval of a difference."
+        f"The best hybrid and classical models, in their order on {standings.options.chosen_on}, each at its best "
+        "recipe. Bars are 95% intervals of each mean, and ticks are seeds. A verdict rests on the interval "
+        "of a difference."
     )
-    yield Exhibit("models", caption, figure)
+    yield Exhibit("models", caption, drawn)
 
 
 def _line(standings: Standings, design: Design) -> Columns:
@@ -73,7 +74,6 @@ def _line(standings: Standings, design: Design) -> Columns:
     return line | {"parameters": result.parameters} | metric_columns(design.seeds, standings.options.metrics)
 
 
-def exhibits(standings: Standings) -> Iterator[Exhibit]:
-    yield from _figure(standings)
+def table(standings: Standings) -> Exhibit:
     rows = [_line(standings, design) for design in _with_ablations(standings, standings.designs)]
-    yield Exhibit("standings", "Every model at its best recipe, best on validation first.", rows)
+    return Exhibit("standings", f"Every model at its best recipe, best on {standings.options.chosen_on} first.", rows)

@@ -1,5 +1,6 @@
 """The models that were trained on one data set, each at its best recipe on validation, and how they compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,8 +10,9 @@ import numpy as np
 from qbet_cli.config.labels import labels_of
 from qbet_cli.report.difference import Gap, between_predictions, between_seeds
 from qbet_cli.report.groups import Design
+from qbet_cli.store.records import EvaluationRecord
 from qbet_cli.store.results import Store
-from qbet_cli.store.rows import Seeds, best_first
+from qbet_cli.store.rows import Seeds, StoredRun, best_first
 from qbet_cli.tasks import TaskOptions, measured_on, options_of_run
 
 
@@ -26,6 +28,7 @@ class Contrast(NamedTuple):
 class Standings:
     store: Store
     configurations: list[Seeds]  # at every recipe, ablations included
+    evaluations: Sequence[EvaluationRecord] = ()
 
     @cached_property
     def options(self) -> TaskOptions:
@@ -43,6 +46,11 @@ class Standings:
     def designs(self) -> list[Design]:
         """Best on validation first. No ablations, and nothing with a failed seed."""
         return [each for each in self._best_recipes if not (each.seeds.spec.model.ablate or each.seeds.failures)]
+
+    @property
+    def recommended(self) -> StoredRun:
+        """The best seed of the best model."""
+        return self.designs[0].seeds.best_run(self.options.goal)
 
     def best(self, hybrid: bool) -> Design | None:
         return next((design for design in self.designs if design.seeds.hybrid == hybrid), None)
@@ -82,9 +90,11 @@ class Standings:
         return Contrast(metric, between_predictions(a[0] == labels, b[0] == labels, classes))
 
 
-def standings_of(store: Store, configurations: list[Seeds]) -> list[Standings]:
+def standings_of(
+    store: Store, configurations: list[Seeds], evaluations: Sequence[EvaluationRecord] = ()
+) -> list[Standings]:
     """One for each data set and way of measuring, the one that was trained on last first."""
     groups: dict[tuple[object, ...], list[Seeds]] = {}
     for seeds in sorted(configurations, key=lambda each: -max(run.record.written for run in each.runs)):
         groups.setdefault(measured_on(seeds.spec), []).append(seeds)
-    return [each for each in (Standings(store, group) for group in groups.values()) if each.designs]
+    return [each for each in (Standings(store, group, evaluations) for group in groups.values()) if each.designs]

@@ -112,13 +112,27 @@ def prediction(group: TrainingGroup, score: str, top_k: int) -> Iterator[str]:
     yield _within_families(designs, score, metric)
 
 
+def _ranks_of_the_best(group: TrainingGroup) -> Iterator[str]:
+    best = next((design for design in group.designs if design.seeds.hybrid), None)
+    if best is None or group.screening is None:
+        return
+    places = []
+    for name in ("auc", "ridge"):
+        own, others = best.score(name), [row.score(name) for row in group.screening.rows if row.hybrid]
+        if own is not None and len(others) > 1:
+            ahead = sum(each is not None and each > own for each in others)
+            places.append(f"{ahead + 1} of {len(others)} by {score_title(name)}")
+    if places:
+        yield f"Before training, the best hybrid ({best.label}) was number {', and '.join(places)}."
+
+
 def _halving(group: TrainingGroup) -> Iterator[str]:
     if not (group.halving and group.halving.spent):
         return
     spent, kept, metric = group.halving.spent, group.halving.kept, group.options.headline
     text = f"Halving kept {len(kept)} of {len(spent)} candidates. Its rounds cost {sum(spent.values()):.1f} full runs."
     candidates = [design for design in group.designs if design.config in spent]
-    if len(candidates) == len(spent):
+    if len(candidates) == len(spent) > len(kept):
         survivors = [design for design in candidates if design.config in kept]
         regret = means(candidates, metric).max() - means(survivors, metric).max()
         text += f" All were also trained in full: its regret is {regret:.2f} points."
@@ -138,6 +152,7 @@ def verdict(group: TrainingGroup, score: str, top_k: int) -> list[str]:
     lines = list(prediction(group, score, top_k))
     if score != "ridge" and len(group.correlated_by("ridge")) >= MIN_POINTS:
         lines += islice(prediction(group, "ridge", top_k), 2)
+    lines += _ranks_of_the_best(group)
     lines += _halving(group)
     failed = [design.label for design in group.everything if design.seeds.failures]
     if failed:

@@ -1,7 +1,8 @@
 """The ridge score: how well a linear model predicts the labels from what a few untrained networks compute."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from qbet_cli.config.identity import Screening
 from qbet_cli.config.specs import Values, digest
 from qbet_cli.errors import cause_of
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.building import features_of, network_for
+from qbet_cli.models.building import features_of, has_features, network_for
+from qbet_cli.models.memory import check_fits, free_memory
 from qbet_cli.models.networks import Observing
-from qbet_cli.models.weights import initialise
+from qbet_cli.models.weights import count_parameters, initialise
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.store.records import RidgeRecord
 from qbet_cli.store.results import Store
@@ -59,6 +61,7 @@ def ridge_score(spec: Screening, kind: str, options: Values, data: Dataset, devi
     inputs, labels = (torch.from_numpy(each).to(device) for each in learner.labelled_sample(data))
     problem, draws = learner.problem(kind_of(kind).options(**options), data.facts), spec.model.ridge_draws
     network = network_for(spec.model, problem, Native()).to(device)
+    check_fits("The ridge score of", spec.model, 8 * draws * count_parameters(network), free_memory(device))
     initialise(network, Stream(spec.seed, np.arange(draws)))
     if isinstance(network, Observing):
         network.observe([inputs] * draws)
@@ -97,3 +100,38 @@ class RidgeJob:
                 record = RidgeRecord(cause=cause_of(error), edition=edition())
             store.trials(spec).save(self.name, record)
             advance(1)
+
+    def _stored(self, store: Store, spec: Screening) -> RidgeRecord | None:
+        record = store.trials(spec).record(self.name, RidgeRecord)
+        return record if record and record.edition == edition() else None
+
+    def lacking(self, store: Store, force: bool) -> list[Screening]:
+        """It is cheap, so other code, and a user's own, simply recompute it."""
+        found = []
+        for spec in self.specs:
+            record = None if force or spec.model.has_own_code else self._stored(store, spec)
+            if record is None or record.cause:
+                found.append(spec)
+        return found
+
+    def scores(
+        self, store: Store, launch: Callable[[Sequence[Self], str], None], pieces: int, force: bool
+    ) -> tuple[dict[str, float], dict[str, str]]:
+        """Each configuration's score, or else the cause of its failure, by id."""
+        lacking = self.lacking(store, force)
+        jobs = [replace(self, specs=lacking[first::pieces]) for first in range(min(pieces, len(lacking)))]
+        launch(jobs, "Ridge scores")
+        values, failures = {}, {}
+        for spec in self.specs:
+            record = self._stored(store, spec)
+            if record is None or record.value is None:
+                failures[spec.id] = f"no ridge score: {record.cause if record else 'its worker ended early'}"
+            else:
+                values[spec.id] = record.value
+        return values, failures
+
+
+def ridge_job(specs: Sequence[Screening], kind: str, options: Values, data_path: str | None) -> RidgeJob:
+    """For those of the configurations that can have the score."""
+    scorable = [spec for spec in specs if has_features(spec.model)]
+    return RidgeJob(scorable, kind, options, data_path, load_data(kind, options, data_path).digest)

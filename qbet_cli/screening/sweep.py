@@ -15,19 +15,18 @@ from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Screening
 from qbet_cli.config.specs import Backend, InputSize, digest
 from qbet_cli.errors import QbetError
-from qbet_cli.models.building import attention_parameters, hardware_cost, has_features, is_hybrid
+from qbet_cli.models.building import attention_parameters, hardware_of, is_hybrid
 from qbet_cli.models.weights import count_parameters
 from qbet_cli.quantum.backends import check_installed
 from qbet_cli.screening import racing
 from qbet_cli.screening.circuit_scores import circuit_scores
-from qbet_cli.screening.ridge import RidgeJob
+from qbet_cli.screening.ridge import RidgeJob, ridge_job
 from qbet_cli.screening.trials import Prober, ScreenJob, jobs_for
 from qbet_cli.store.columns import comparable
-from qbet_cli.store.records import CircuitRecord, ProbeRecord, RidgeRecord, Scored, SweepRecord
+from qbet_cli.store.records import CircuitRecord, ProbeRecord, Scored, SweepRecord
 from qbet_cli.store.results import Store
 from qbet_cli.store.trials import Trials
 from qbet_cli.tasks import TaskOptions, kind_of
-from qbet_cli.tasks.loading import load_data
 
 Launch = Callable[[Sequence[ScreenJob | RidgeJob], str], None]
 
@@ -46,9 +45,9 @@ def _costs(spec: Screening, size: InputSize) -> Costs:
         with suppress(Exception):  # Its trials will fail too, and say why.
             prober.logits(range(1))
     probe = prober.probe
-    return Costs(
-        attention_parameters(probe), count_parameters(probe), *hardware_cost(spec.model, size), is_hybrid(probe)
-    )
+    hardware = hardware_of(spec.model, size)
+    circuits, gates = (hardware.circuits, hardware.two_qubit_gates) if hardware else (0, 0)
+    return Costs(attention_parameters(probe), count_parameters(probe), circuits, gates, is_hybrid(probe))
 
 
 @dataclass
@@ -73,7 +72,7 @@ class Sweep:
         if self.ridge:
             if not kind_of(self.kind).labelled:
                 raise QbetError(f"ridge=true needs labels, and task={self.task} has none. Use select=halving to train.")
-            named.append(self._ridge_job.name)
+            named.append(self.ridge_job.name)
         self.id = digest([*named, data] if any(data) else named)
         for name in {spec.backend.name for spec in self.specs}:
             if name == "ibm":
@@ -93,10 +92,8 @@ class Sweep:
         return {spec.id: _costs(spec, self.size) for spec in self.specs}
 
     @cached_property
-    def _ridge_job(self) -> RidgeJob:
-        """For no configuration yet."""
-        options = self.options.stored()
-        return RidgeJob([], self.kind, options, self.data_path, load_data(self.kind, options, self.data_path).digest)
+    def ridge_job(self) -> RidgeJob:
+        return ridge_job(self.specs, self.kind, self.options.stored(), self.data_path)
 
     def _trials(self, spec: Screening) -> Trials:
         return self.store.trials(spec).again() if self.force else self.store.trials(spec)
@@ -141,29 +138,11 @@ class Sweep:
         return stored.scores.model_dump()
 
     def _with_ridge(self, scores: dict[str, Scored], launch: Launch, pieces: int) -> dict[str, Scored]:
-        """It is cheap, so other code, and a user's own, simply recompute it."""
-        job = self._ridge_job
-
-        def stored(spec: Screening) -> RidgeRecord | None:
-            record = self.store.trials(spec).record(job.name, RidgeRecord)
-            return record if record and record.edition == edition() else None
-
-        def is_known(spec: Screening) -> bool:
-            record = stored(spec)
-            return not (self.force or spec.model.has_own_code or record is None or record.cause)
-
-        specs = [spec for spec in self.specs if spec.id in scores and has_features(spec.model)]
-        lacking = [spec for spec in specs if not is_known(spec)]
-        jobs = [replace(job, specs=lacking[first::pieces]) for first in range(min(pieces, len(lacking)))]
-        launch(jobs, f"{self.task}, ridge scores")
-        scores = dict(scores)
-        for spec in specs:
-            record = stored(spec)
-            if record is None or record.cause:
-                self.failures[spec.id] = f"no ridge score: {record.cause if record else 'its worker ended early'}"
-            else:
-                scores[spec.id] = scores[spec.id].model_copy(update={"ridge": record.value, "ridge_data": job.data})
-        return scores
+        job = replace(self.ridge_job, specs=[spec for spec in self.ridge_job.specs if spec.id in scores])
+        values, failures = job.scores(self.store, launch, pieces, self.force)
+        self.failures |= failures
+        found = {key: {"ridge": value, "ridge_data": job.data} for key, value in values.items()}
+        return {key: each.model_copy(update=found.get(key)) for key, each in scores.items()}
 
     def _score(self, group: list[Screening], spent: dict[str, int]) -> dict[str, Scored]:
         shared, found = min(spent[spec.id] for spec in group), {}

@@ -117,6 +117,16 @@ class Pilot(Record):
     value: float  # of the metric that choices are made on
     seconds: float
     share: float  # of the schedule
+    loss: float | None = None  # on validation
+    plateau: bool | None = None  # it has learnt nothing yet that a trivial model does not know
+
+
+class Hardware(Entry):
+    """What one example costs on a device. Each measurement basis is a circuit."""
+
+    qubits: int
+    circuits: int
+    two_qubit_gates: int
 
 
 class RunResult(Record):
@@ -131,6 +141,7 @@ class RunResult(Record):
     metrics: Metrics
     tuned: str | None = None  # what a model that tunes itself settled on
     never_predicted: list[str] = []  # classes of the test set
+    hardware: Hardware | None = None
 
 
 class Picked(Entry):
@@ -144,21 +155,26 @@ class Picks(Record):
     rank_by: str
     runs: list[str]
     picks: list[Picked]
+    tuned: bool = False  # by `qbet select`, so each design has a learning rate of its own
+    ridge: dict[str, float] = {}  # by config: scores that the sweep lacked
+    ridge_data: str | None = None
 
 
 class Round(Entry):
     share: float  # of the schedule
-    values: dict[str, float]  # by config, best first
+    values: dict[str, float]  # by config, best first; each at its best rate
+    entrants: int | None = None
 
 
 class Halving(Record):
     id: str
     keep: int
-    budget: float
+    budget: float | None = None  # Only format 1 has it.
     rounds: list[Round]
     kept: list[str]
     kept_runs: list[str]
     spent: dict[str, float]  # by config, in full runs
+    entrants: list[str] = []  # the runs of the first round, in order
 
 
 class Deviation(Entry):

@@ -32,6 +32,12 @@ def by_rank(row: ScreenRow) -> tuple[bool, bool, float, str]:
     return bool(row.outdated), row.scores.trials < row.scores.requested_trials, -row.scores.auc, row.spec.id
 
 
+def ridge_in(rows: Iterable[ScreenRow], data: str | None = None) -> dict[str, float]:
+    """The scores that there are, by config. With the digest of some `data`, only those that were taken on it."""
+    fitting = [row for row in rows if data in (None, row.scores.ridge_data)]
+    return {row.spec.model.id: row.scores.ridge for row in fitting if row.scores.ridge is not None}
+
+
 @dataclass(frozen=True)
 class StoredRun:
     record: RunResult | RunPlan

@@ -14,7 +14,17 @@ from qbet_cli.config.folders import using_folder
 from qbet_cli.errors import QbetWarning
 from qbet_cli.store.rows import by_rank
 from qbet_cli.store.tables import Results, frame, load_results, screen_lines, train_lines
-from qbet_cli.study import evaluating, exporting, predicting, reporting, sampling, screening, status, training
+from qbet_cli.study import (
+    evaluating,
+    exporting,
+    predicting,
+    reporting,
+    sampling,
+    screening,
+    selecting,
+    status,
+    training,
+)
 from qbet_cli.study.arguments import request_of
 from qbet_cli.study.context import Context
 from qbet_cli.study.inputs import as_file
@@ -70,6 +80,18 @@ class Study:
         with using_folder(self.config_dir):
             yield request_of(standing, own)
 
+    def select(self, **settings: Any) -> pd.DataFrame:
+        """Find the model to use. Returns the rows of select.csv, with `attrs["answer"]` and `attrs["model"]`."""
+        with self._request(settings) as request:
+            selection = selecting.select(request, self.listener)
+        if selection is None:
+            return pd.DataFrame()
+        _warn_of(selection.failures)
+        self.listener.note("\n".join(selection.answer))
+        table = frame(selection.rows)
+        table.attrs |= {"answer": selection.answer, "model": selection.model}
+        return table
+
     def screen(self, **settings: Any) -> pd.DataFrame:
         """Score designs at random initialisation. Returns their rows of screen.csv, best AUC first."""
         with self._request(settings) as request:
@@ -114,6 +136,7 @@ class Study:
             result, path = predicting.predictor(context)
             predicting.check_out(context, path)
             if context.settings.dry_run:
+                predicting.say_time(context, result, path)
                 return pd.DataFrame()
             table = pd.concat(predicting.labelled(context, result, path), ignore_index=True)
         if context.settings.out:

@@ -10,6 +10,7 @@ from qbet_cli.errors import QbetError
 from qbet_cli.store.records import EvaluationRecord, RunResult
 from qbet_cli.study.choosing import HYBRID, chosen_run, described_run
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import in_words
 from qbet_cli.study.listener import counted
 from qbet_cli.study.shells import backends_of
 
@@ -65,6 +66,8 @@ def evaluated(context: Context, result: RunResult, backend: Backend) -> Finished
         return FinishedEvaluation(stored, evaluation.folder.path)
     listener.note(_work(evaluation))
     if settings.dry_run:
+        if backend.name != "ibm":  # Its QPU time is stated above, and its queue is not known.
+            listener.note(in_words(evaluation.simulated_seconds()))
         return None
     record = evaluation.run(partial(_approve, context), listener.note)
     return FinishedEvaluation(record, evaluation.folder.path)

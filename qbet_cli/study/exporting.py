@@ -8,6 +8,7 @@ from qbet_cli.config.plugins import hand_over
 from qbet_cli.errors import QbetError
 from qbet_cli.study.choosing import ANY, Sort, chosen_run, described_run, with_id
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import in_words
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
 
@@ -37,7 +38,10 @@ def export(context: Context) -> list[Path]:
     if settings.out and holds_one and not settings.force:
         raise QbetError(f"{folder} already holds a model. Name another folder, or replace it with force=true.")
     context.listener.note(f"Model {described_run(run)}\nExporting to {folder}")
-    return [] if settings.dry_run else files.export(run.result, store.run(run.spec).needed_arrays("weights"), folder)
+    if settings.dry_run:
+        context.listener.note(in_words(0))  # It only copies weights and writes text.
+        return []
+    return files.export(run.result, store.run(run.spec).needed_arrays("weights"), folder)
 
 
 def loaded(context: Context) -> "nn.Module":

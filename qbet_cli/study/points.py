@@ -43,9 +43,8 @@ class Point:
             return _NO_RECIPE
         if not self.open_epochs:
             return recipe
-        count = len(
-            load_data(self.settings.task.kind, self.options.stored(), self.settings.data).arrays["train_labels"]
-        )
+        data = load_data(self.settings.task.kind, self.options.stored(), self.settings.data)
+        count = len(data.arrays[self.options.examples])
         epoch_steps = math.ceil(count / (recipe.batch_size or count))
         return recipe.but(epochs=max(recipe.epochs, math.ceil(USUAL_STEPS / epoch_steps)))
 

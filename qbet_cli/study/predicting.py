@@ -1,5 +1,6 @@
 """`predict`: labels for new data, from a trained classifier."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from qbet_cli.store.files import replacing
 from qbet_cli.store.records import RunResult
 from qbet_cli.study.choosing import CLASSIFIER, chosen_run, described_run
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import in_words, timed
+from qbet_cli.study.listener import counted
 from qbet_cli.tasks import kind_of
 
 if TYPE_CHECKING:
@@ -61,6 +64,17 @@ def labelled(context: Context, result: RunResult, path: str) -> Iterator["pd.Dat
         yield pd.DataFrame(columns | {f"probability_{name}": chances[:, i] for i, name in enumerate(classes)})
 
 
+def say_time(context: Context, result: RunResult, path: str) -> None:
+    """All the inputs are read and counted, and the first piece of them is labelled."""
+    began = time.perf_counter()
+    batches = kind_of(result.spec.kind).module("predicting").batches(path, result.facts, lambda note: None)
+    sizes = [len(batch.inputs) for batch in batches]
+    reading = time.perf_counter() - began
+    seconds = [timed(lambda: next(labelled(context, result, path), None)) for _ in range(min(2, len(sizes)))]
+    in_all = max(reading, seconds[-1] * sum(sizes) / sizes[0]) if seconds else reading
+    context.listener.note(f"{counted(sum(sizes), 'input')}. {in_words(in_all)}")
+
+
 def check_out(context: Context, path: str) -> None:
     out = context.settings.out
     if out and out.resolve() == Path(path).resolve():
@@ -88,4 +102,7 @@ def predict(context: Context) -> Predictions | None:
     name = f"{result.spec.id}-{Path(path).name}.csv"
     out = context.settings.out or context.store.root / result.spec.task / "predictions" / name
     context.listener.note(f"Labelling {path} into {out}")
-    return None if context.settings.dry_run else write(out, labelled(context, result, path))
+    if context.settings.dry_run:
+        say_time(context, result, path)
+        return None
+    return write(out, labelled(context, result, path))

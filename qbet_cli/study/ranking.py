@@ -5,7 +5,7 @@ from typing import NamedTuple
 from qbet_cli.config.groups import DESIGN_GROUPS, group_option
 from qbet_cli.config.labels import as_typed
 from qbet_cli.config.model import Model, design_settings
-from qbet_cli.config.settings import RANKINGS
+from qbet_cli.config.settings import RANKINGS, SELECTION_SWEEP
 from qbet_cli.errors import DamagedError, QbetError
 from qbet_cli.store.columns import PROBE, Columns, Filters, columns, matches, typed
 from qbet_cli.store.records import SweepRecord
@@ -27,8 +27,14 @@ class Pick(NamedTuple):
     hybrid: bool = False
 
 
+class RankedSweep(NamedTuple):
+    record: SweepRecord
+    rows: list[ScreenRow]
+    ranked: list[Pick]
+
+
 def find_sweep(store: Store, task: str | None, name: str | None) -> SweepRecord:
-    """The last complete sweep. A single configuration counts only if there is nothing larger."""
+    """The last complete sweep. A single configuration, or `select`'s own sweep, counts only if there is no other."""
     sweeps = [sweep for sweep in store.sweeps(task) if sweep.complete]
     if store.damage:
         raise DamagedError(" ".join([*store.damage.values(), "Run its qbet screen again, or delete the file."]))
@@ -36,7 +42,7 @@ def find_sweep(store: Store, task: str | None, name: str | None) -> SweepRecord:
         of_task, command = (f" of {task}", f"qbet screen task={task} -m") if task else ("", "qbet screen -m")
         raise QbetError(f"There is no complete sweep{of_task} in {store.root}. Run `{command}` first.")
     if name is None:
-        return ([sweep for sweep in sweeps if len(sweep.specs) > 1] or sweeps)[-1]
+        return sorted(sweeps, key=lambda sweep: (len(sweep.specs) > 1, sweep.name != SELECTION_SWEEP))[-1]
     named = [sweep for sweep in sweeps if name == sweep.name or (len(name) >= 4 and sweep.id.startswith(name))]
     if not named:
         known = ", ".join(dict.fromkeys(sweep.title for sweep in sweeps))
@@ -100,10 +106,11 @@ def ranking(rows: list[ScreenRow], rank_by: str) -> list[Pick]:
     return [Pick(row.spec.model, "", rank, row.score(rank_by), row.hybrid) for rank, row in enumerate(scored, 1)]
 
 
-def ranked_sweep(context: Context) -> tuple[SweepRecord, list[Pick]]:
+def ranked_sweep(context: Context) -> RankedSweep:
     rank_by = context.settings.rank_by
     sweep = find_sweep(context.store, context.request.named_task(), context.settings.sweep)
-    ranked = ranking(ranked_rows(context, sweep), rank_by)
+    rows = ranked_rows(context, sweep)
+    ranked = ranking(rows, rank_by)
     if not ranked:
         setting = "ridge" if rank_by == "ridge" else "circuit_scores"
         raise QbetError(f"Sweep {sweep.id} has no {rank_by}. Run its qbet screen again with {setting}=true.")
@@ -111,7 +118,7 @@ def ranked_sweep(context: Context) -> tuple[SweepRecord, list[Pick]]:
         f"Sweep {sweep.title} of {sweep.task}, {sweep.trials:,} trials: {counted(len(ranked), 'configuration')} "
         f"ranked by {rank_by}, {'highest' if RANKINGS[rank_by] else 'lowest'} first."
     )
-    return sweep, ranked
+    return RankedSweep(sweep, rows, ranked)
 
 
 def with_baselines(picks: list[Pick], ranked: list[Pick], request: Request) -> list[Pick]:
@@ -139,3 +146,10 @@ def choose(context: Context, ranked: list[Pick]) -> list[Pick]:
     picks += [pick._replace(role="bottom") for pick in ranked[max(top, len(ranked) - settings.bottom_k) :]]
     picks = with_baselines(picks, ranked, context.request)
     return picks + controls(picks, ranked, DEFAULT_CONTROLS if settings.controls is None else settings.controls)
+
+
+def best_by_ridge(picks: list[Pick], ranked: list[Pick], ridge: dict[str, float], count: int) -> list[Pick]:
+    """Those of the best hybrids that are not yet picked."""
+    hybrids = [pick for pick in ranked if pick.hybrid and pick.model.id in ridge]
+    best, taken = sorted(hybrids, key=lambda pick: -ridge[pick.model.id])[:count], {pick.model.id for pick in picks}
+    return [pick._replace(role="ridge") for pick in best if pick.model.id not in taken]

@@ -1,5 +1,6 @@
 """`report`: the stored results that a request means, as a page or as figures."""
 
+import io
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from qbet_cli.errors import QbetError
 from qbet_cli.store.columns import matches, screen_columns, train_columns, typed
 from qbet_cli.store.results import Store
 from qbet_cli.store.rows import StoredRun
+from qbet_cli.study.estimates import in_words, timed, total_from_a_sample
 from qbet_cli.study.filtering import column_filters, on_data
 from qbet_cli.study.listener import Listener, counted
 from qbet_cli.study.ranking import find_sweep
@@ -88,12 +90,22 @@ def _sections(tasks: list["TaskResults"], settings: Settings) -> list["Section"]
     return [section for each in tasks for section in sections_of(each, settings.rank_by, rows, settings.margin)]
 
 
+def _seconds(tasks: list["TaskResults"], settings: Settings) -> float:
+    """Drawing the figures, twice each, is most of it."""
+    from matplotlib.figure import Figure
+
+    sections = _sections(tasks, settings)
+    drawn = [each.content for section in sections for each in section.exhibits if isinstance(each.content, Figure)]
+    return total_from_a_sample(drawn, [2] * len(drawn), lambda figure: timed(lambda: figure.savefig(io.BytesIO())))
+
+
 def report(request: Request, listener: Listener) -> Report | None:
     """None in a dry run."""
     settings = request.only(_OWN).settings()
     store = Store(settings.output_dir)
     tasks = _results(request, store, listener)
     if settings.dry_run:
+        listener.note(in_words(_seconds(tasks, settings)))
         return None
 
     from qbet_cli.report.manifest import manifest_of

@@ -20,12 +20,14 @@ from qbet_cli.store.results import Store
 from qbet_cli.store.tables import refresh_csv
 from qbet_cli.study import screening
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import Work
 from qbet_cli.study.listener import Listener
+from qbet_cli.study.piloting import Piloting
 from qbet_cli.study.request import Request
 from qbet_cli.study.trainer import Trainer, Wanted
 from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.loading import data_of
-from qbet_cli.training.halving import halve
+from qbet_cli.training.halving import Plan, Stage
 from qbet_cli.training.jobs import check_trainable
 
 
@@ -93,14 +95,9 @@ def _score_differences(then: SweepRecord, now: SweepRecord, manifest: Manifest) 
 
 
 def _halving_differences(trainer: Trainer, then: ManifestHalving) -> Iterator[Difference]:
-    wanted = {each.run.id: each for each in _wanted(trainer, [(run, then.data_path) for run in then.candidates])}
-
-    def pilot(runs: list[Run], share: float) -> None:
-        trainer.execute([wanted[run.id] for run in runs], share)
-
-    record, runs = then.record, [each.run for each in wanted.values()]
-    rounds = [(len(each.values), each.share) for each in record.rounds]
-    now = halve(trainer.store, runs, rounds, record.keep, record.budget, pilot)
+    record, entrants = then.record, _wanted(trainer, [(run, then.data_path) for run in then.candidates])
+    stages = [Stage(each.entrants or len(each.values), each.share) for each in record.rounds]
+    now = Piloting(trainer, entrants, Plan(len(record.spent), stages, record.keep)).run()
     for old, new in zip(record.rounds, now.rounds, strict=True):
         yield from _differences(now.id, f"halving, at {old.share:.1%}", old.values, new.values)
 
@@ -159,6 +156,8 @@ def reproduce(request: Request, listener: Listener) -> Reproduction | None:
         screening.announce(context, sweep)
     left = trainer.announce(wanted)
     if context.settings.dry_run:
+        screens = sum(screening.seconds_of(context, sweep) for sweep in sweeps)
+        trainer.say_time([Work(each) for each in left], screens)
         return None
 
     differences, failures = list[Difference](), dict[str, str]()
@@ -175,7 +174,7 @@ def reproduce(request: Request, listener: Listener) -> Reproduction | None:
             run.id, f"{run.label}, seed {run.seed}", then.metrics, result.metrics if result else {}
         )
     for picks in manifest.picks:
-        record_of_picks = Picks(sweep=picks.sweep, rank_by=picks.rank_by, runs=picks.runs, picks=picks.picks)
+        record_of_picks = Picks(**picks.model_dump(exclude={"task", "format", "written", "versions"}))
         context.store.folder(picks.task, "picks").save(digest(record_of_picks.model_dump()), record_of_picks)
     _adopt(context.store, store)
     screenings = sum(len(sweep.specs) for sweep in sweeps)

@@ -8,6 +8,7 @@ from qbet_cli.store.files import write_text
 from qbet_cli.store.records import RunResult
 from qbet_cli.study.choosing import GENERATOR, chosen_run, described_run
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import in_words, timed
 from qbet_cli.study.listener import counted
 from qbet_cli.tasks import kind_of
 
@@ -22,7 +23,7 @@ class Samples:
     path: Path
 
 
-def _new_molecules(context: Context, result: RunResult) -> tuple[list[str], int]:
+def _new_molecules(context: Context, result: RunResult, count: int) -> tuple[list[str], int]:
     """And how many samples that took."""
     from qbet_cli.models.machine import device_for, using_threads
     from qbet_cli.tasks.molecules.metrics import distinct, novel
@@ -32,14 +33,14 @@ def _new_molecules(context: Context, result: RunResult) -> tuple[list[str], int]
     network = restored(result, store.run(spec).needed_arrays("weights")).to(device_for(settings.device))
     draw = kind_of(spec.kind).module("learner").sample
     known = store.folder(spec.task, "data").needed_arrays(spec.data)["known"]
-    size, drawn = min(max(settings.count, _SMALLEST_ROUND), _LARGEST_ROUND), 0
+    size, drawn = min(max(count, _SMALLEST_ROUND), _LARGEST_ROUND), 0
     found: dict[str, None] = {}
     with using_threads(settings.threads):
-        while len(found) < settings.count and drawn < _ROUNDS * max(size, settings.count):
+        while len(found) < count and drawn < _ROUNDS * max(size, count):
             (verdicts,) = draw(network, result.facts, [settings.seed], f"sample {drawn}", size)
             found |= dict.fromkeys(novel(distinct(verdicts), known))
             drawn += size
-    return list(found)[: settings.count], drawn
+    return list(found)[:count], drawn
 
 
 def sample(context: Context) -> Samples | None:
@@ -52,7 +53,10 @@ def sample(context: Context) -> Samples | None:
         raise QbetError(f"{out} exists. Name another file, or replace it with force=true.")
     context.listener.note(f"Model {described_run(run)}\nDrawing {counted(settings.count, 'new molecule')} into {out}")
     if settings.dry_run:
+        few = min(settings.count, _SMALLEST_ROUND)
+        _new_molecules(context, run.result, 1)  # It loads the libraries.
+        context.listener.note(in_words(timed(lambda: _new_molecules(context, run.result, few)) * settings.count / few))
         return None
-    molecules, drawn = _new_molecules(context, run.result)
+    molecules, drawn = _new_molecules(context, run.result, settings.count)
     write_text(out, "".join(f"{each}\n" for each in molecules))
     return Samples(molecules, settings.count, drawn, out)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from qbet_cli.config.identity import Screening
 from qbet_cli.config.limits import check_trials
 from qbet_cli.store.records import SweepRecord
-from qbet_cli.store.rows import ScreenRow
+from qbet_cli.store.rows import ScreenRow, ridge_in
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import in_words, timed, total_from_a_sample
 from qbet_cli.study.listener import counted
 from qbet_cli.study.points import Point
 
@@ -29,6 +31,7 @@ class FinishedSweep:
 
 def announce(context: Context, sweep: "Sweep") -> None:
     configurations = len(sweep.costs)
+    check_memory(context, sweep)
     gaps = sweep.missing(sweep.specs, sweep.trials).values()
     new, whole = sum(len(gap) for own in gaps for gap in own), sum(not own for own in gaps)
     context.note_damage("It will be recomputed.")
@@ -37,6 +40,49 @@ def announce(context: Context, sweep: "Sweep") -> None:
         f"{sweep.task}: {counted(configurations, 'configuration')} x {sweep.trials:,} trials. "
         f"{whole:,} stored, {configurations - whole:,} new or partial: {to_run} to run."
     )
+
+
+def check_memory(context: Context, sweep: "Sweep") -> None:
+    """A witness holds three trials at once, and each weight is drawn before it is used."""
+    from qbet_cli.models.memory import check_fits
+
+    largest = max(sweep.specs, key=lambda spec: sweep.costs[spec.id].total_params)
+    needed = 4 * 4 * sweep.costs[largest.id].total_params
+    check_fits("Screening", largest.model, needed, context.launch.free_memory())
+
+
+def seconds_of(context: Context, sweep: "Sweep") -> float:
+    """About how long the sweep will take; with `race=`, at most."""
+    from qbet_cli.models.machine import using_threads
+    from qbet_cli.models.weights import SharedDraws
+    from qbet_cli.screening.ridge import ridge_score
+    from qbet_cli.screening.trials import Prober
+    from qbet_cli.tasks.loading import load_data
+
+    device, gaps = context.launch.local_device, sweep.missing(sweep.specs, sweep.trials)
+
+    def seconds_a_trial(spec: Screening) -> float:
+        prober = Prober(spec, device)
+        trials = range(min(prober.chunk, 1024))
+        shared: SharedDraws = {}
+        first = timed(lambda: prober.tables(range(1)))  # It may load or compile kernels.
+        if spec.backend.name != "native" and first > 1:
+            return first
+        drawing = timed(lambda: prober.tables(trials, shared))
+        return (drawing if len(sweep.specs) == 1 else timed(lambda: prober.tables(trials, shared))) / len(trials)
+
+    def seconds_for_ridge(spec: Screening) -> float:
+        job = sweep.ridge_job
+        data = load_data(job.kind, job.options, job.data_path)
+        return timed(lambda: ridge_score(spec, job.kind, job.options, data, device))
+
+    with using_threads(context.settings.threads):
+        trials = [sum(map(len, gaps[spec.id])) for spec in sweep.specs]
+        seconds = total_from_a_sample(sweep.specs, trials, seconds_a_trial)
+        lacking = sweep.ridge_job.lacking(context.store, sweep.force) if sweep.ridge else []
+        if lacking:
+            seconds += total_from_a_sample([lacking[len(lacking) // 2]], [len(lacking)], seconds_for_ridge)
+    return seconds / (context.launch.workers if context.launch.remote else 1)
 
 
 def execute(context: Context, sweep: "Sweep") -> FinishedSweep:
@@ -91,4 +137,13 @@ def screen(context: Context) -> list[FinishedSweep]:
     for sweep in sweeps:
         announce(context, sweep)
     context.note_skipped()
-    return [] if context.settings.dry_run else [execute(context, sweep) for sweep in sweeps]
+    if context.settings.dry_run:
+        context.listener.note(in_words(sum(seconds_of(context, sweep) for sweep in sweeps), context.launch))
+        return []
+    return [execute(context, sweep) for sweep in sweeps]
+
+
+def stored_ridge(context: Context, sweep: "Sweep") -> dict[str, float]:
+    """By config, if the sweep has been run before."""
+    record = context.store.folder(sweep.task, "sweeps").record(sweep.id, SweepRecord)
+    return ridge_in(context.store.rows_of(record)) if record else {}

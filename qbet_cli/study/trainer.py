@@ -1,5 +1,6 @@
 """Carrying out a command's runs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,18 +11,26 @@ from qbet_cli.store.records import Facts, RunPlan
 from qbet_cli.store.rows import StoredRun
 from qbet_cli.store.tables import refresh_csv
 from qbet_cli.study.context import Context
+from qbet_cli.study.estimates import Work, in_words, training_seconds
 from qbet_cli.study.listener import counted
 from qbet_cli.study.points import Point
 from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.loading import data_of, load_data
-from qbet_cli.training.jobs import TrainJob, check_trainable, ensembles
+from qbet_cli.training.jobs import TrainJob, check_trainable, ensembles, is_stored
+from qbet_cli.training.memory import Footprint, footprint
 from qbet_cli.training.recording import keep_data
+
+_USABLE = 0.8  # of the free memory, by the members of one network
 
 
 class Wanted(NamedTuple):
     run: Run
     data_path: str | None
     facts: Facts
+
+
+def name_of(run: Run) -> str:
+    return f"{run.id} ({run.label}, seed {run.seed})"
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class Trainer:
         self.failures: dict[str, str] = {}
         self.asked: dict[str, Run] = {}  # by id
         self._described: set[str] = set()
+        self._footprints: dict[str, Footprint] = {}
 
     def wanted(self, points: Sequence[Point]) -> list[Wanted]:
         """Reads the data, since its contents are part of each run's id."""
@@ -50,7 +60,7 @@ class Trainer:
             data = load_data(point.settings.task.kind, point.options.stored(), path)
             runs = point.runs(data.digest)
             self.meet(runs[0], data)
-            caveat = point.model.caveat(len(data.arrays.get("train_labels", ())))
+            caveat = point.model.caveat(len(data.arrays[point.options.examples]))
             if caveat and runs[0].job not in firsts:
                 self.context.listener.note(caveat)
             wanted |= {run.job: Wanted(run, path, data.facts) for run in runs}
@@ -85,6 +95,8 @@ class Trainer:
         left = [each for each in wanted if force or not store.finished(each.run)]
         partial = 0 if force else sum(store.run(each.run).arrays("checkpoint") is not None for each in left)
         self.context.note_damage("It will be recomputed.")
+        for each in left:
+            self.footprint(each)  # What cannot fit is refused now, in a dry run too.
         configurations = len({each.run.series for each in wanted})
         self.context.listener.note(
             f"{counted(len(wanted), 'run')} of {counted(configurations, 'configuration')}: "
@@ -99,35 +111,67 @@ class Trainer:
             folder.save("plan", RunPlan(spec=wanted.run, data_path=wanted.data_path, pilot=pilot, facts=wanted.facts))
         self.context.currency.begin_run(wanted.run, wanted.facts)
 
-    def execute(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> None:
-        store, jobs = self.store, list[TrainJob]()
+    def footprint(self, wanted: Wanted) -> Footprint:
+        """Seeds and learning rates share one."""
+        run = wanted.run
+        key = run.but(recipe=run.recipe.but(lr=1.0)).series
+        if key not in self._footprints:
+            data = data_of(run, wanted.data_path)
+            self._footprints[key] = footprint(run, data, self.launch.local_device, self.launch.free_memory())
+        return self._footprints[key]
+
+    def jobs_for(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> list[TrainJob]:
+        """The longest first, as far as that can be told: a fit, which shows no progress, and then by size."""
+        by_id, sized = {each.run.id: each for each in wanted}, list[tuple[float, TrainJob]]()
+        room = self.launch.free_memory() / (1 if self.launch.on_gpu else self.launch.side_by_side)
+        for path in dict.fromkeys(each.data_path for each in wanted):
+            for runs in ensembles([each.run for each in wanted if each.data_path == path], self.launch.on_gpu):
+                size, part = self.footprint(by_id[runs[0].id])
+                most = max(1, int(min(len(runs), _USABLE * room / max(1, size))))
+                for start in range(0, len(runs), most):
+                    members = runs[start : start + most]
+                    job = TrainJob(members, path, pause_at, self.settings.force, self.settings.tensorboard, part)
+                    sized.append((size * job.size if runs[0].model.takes_steps else math.inf, job))
+        return [job for _, job in sorted(sized, key=lambda pair: -pair[0])]
+
+    def execute(self, wanted: Sequence[Wanted], pause_at: float | None = None, title: str = "Training") -> None:
+        store = self.store
+        if pause_at and not self.settings.force:
+            wanted = [each for each in wanted if not is_stored(store, each.run, pause_at)]
+        if not wanted:
+            return
+        jobs = self.jobs_for(wanted, pause_at)
         for each in wanted:
             self._plan(each, pilot=pause_at is not None)
-        for path in dict.fromkeys(each.data_path for each in wanted):
-            groups = ensembles([each.run for each in wanted if each.data_path == path], self.launch.on_gpu)
-            jobs += [TrainJob(runs, path, pause_at, self.settings.force, self.settings.tensorboard) for runs in groups]
-        self.launch(jobs, f"Pilots to {pause_at:.1%} of the schedule" if pause_at else "Training")
+        sizes = {each.run.id: self.footprint(each).size for each in wanted}
+        memory = max(sum(sizes[run.id] for run in job.runs) for job in jobs)
+        self.launch.apart(jobs, title, memory)
         for job in jobs:
             for run in job.runs:
                 cause = store.run(run).failure()
-                if cause or not job.is_stored(store, run):
-                    self.failures[f"{run.id} ({run.label}, seed {run.seed})"] = cause or "its worker ended early"
+                if cause or not is_stored(store, run, pause_at):
+                    self.failures[name_of(run)] = cause or "its worker ended early"
         store.damage.clear()  # What is still damaged is found again.
 
-    def _carry_out(self, wanted: Sequence[Wanted]) -> list[Run]:
+    def say_time(self, work: Sequence[Work], besides: float = 0.0) -> None:
+        self.context.listener.note(in_words(training_seconds(self, work) + besides, self.launch))
+
+    def carry_out(self, wanted: Sequence[Wanted]) -> list[Run]:
         left = self.announce(wanted)
-        if not self.settings.dry_run:
+        if self.settings.dry_run:
+            self.say_time([Work(each) for each in left])
+        else:
             self.execute(left)
         return [each.run for each in wanted]
 
     def train(self, points: Sequence[Point]) -> list[Run]:
-        return self._carry_out(self.wanted(points))
+        return self.carry_out(self.wanted(points))
 
     def train_runs(self, runs: Sequence[Run], path: str | None) -> list[Run]:
         """Runs that derive from a stored one, on its data."""
         data = data_of(runs[0], path)
         self.meet(runs[0], data)
-        return self._carry_out(self.current([Wanted(run, path, data.facts) for run in runs]))
+        return self.carry_out(self.current([Wanted(run, path, data.facts) for run in runs]))
 
     def conclude(self) -> FinishedTraining:
         """Nothing, in a dry run."""

@@ -16,7 +16,9 @@ class TaskOptions(Spec):
     """A kind's own settings, and what follows from them before any training."""
 
     usage: ClassVar[str] = "qbet export"  # the command that puts a trained model to use
+    chosen_on: ClassVar[str] = "validation"  # what its goal is, in a sentence
     fewest_epochs: ClassVar[int | None] = None  # under epochs=null, which is refused without this
+    examples: ClassVar[str] = "train_labels"  # an array of its data that has a row for each training example
     inherited: ClassVar[tuple[str, ...]] = ()  # the options that training takes over from a sweep, with its data
     measuring: ClassVar[tuple[str, ...]] = ()  # the options on which runs must agree for their metrics to compare
     unhashed_at_default: ClassVar[tuple[str, ...]] = ()  # so that adding one of these moves no stored result

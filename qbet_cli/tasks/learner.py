@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
 from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.optimisers import Optimiser, optimiser_for
+
+PLATEAU = 0.9  # A loss above this share of a trivial model's is still on the first plateau.
 
 
 class Assessment(NamedTuple):
@@ -28,6 +31,11 @@ class Assessment(NamedTuple):
 
     outputs: np.ndarray
     metric: float
+
+
+def _gradients(loss: Tensor, weights: list[Tensor]) -> Sequence[Tensor]:
+    """Of each member's loss, which depends on its own weights alone."""
+    return torch.autograd.grad(loss, weights, torch.ones_like(loss), materialize_grads=True)
 
 
 class BaseLearner(ABC):
@@ -39,22 +47,24 @@ class BaseLearner(ABC):
 
     assessed: ClassVar[str]  # the name of `assess`'s metric
     keeps_best = True  # end on the weights that validated best, not on the last
-    epoch_steps: int
     curve_every = 1  # epochs
-    members_per_run = 1
+    splits_batches = False  # whether its step goes through `descend_in_parts`
+    part: int | None = None  # the most examples of a batch that it takes at once
     tuned: str | None = None  # what it settled on, if it tunes itself
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         self.runs, self.recipe, self.device = list(runs), runs[0].recipe, device
+        self.members_per_run = self.members_for(runs[0], data)
         members = [run for run in runs for _ in range(self.members_per_run)]
         self.seeds = [run.seed for run in members]
         mixed = kind_of(runs[0].kind).mixes_rates
         self.rates = torch.tensor([run.recipe.lr for run in members], device=device) if mixed else None
         self.options: Any = options_of_run(runs[0])
         self.dataset = data
+        self.epoch_steps = self.steps_for(runs[0], data) // self.recipe.epochs
         self.data = {name: torch.from_numpy(array).to(device) for name, array in data.arrays.items()}
         self.runner = runner_for(runs[0].backend)
-        self.trained: dict[str, tuple[nn.Module, torch.optim.Optimizer]] = {}
+        self.trained: dict[str, tuple[nn.Module, Optimiser]] = {}
         self.network = network_for(runs[0].model, self.problem(self.options, data.facts), self.runner)
         if runs[0].model.takes_steps:
             self.add("network", self.network)
@@ -74,6 +84,17 @@ class BaseLearner(ABC):
     def made_up(facts: Facts) -> Dataset:
         """A few fixed examples of the data's shape. What the code makes of them shows whether it has changed."""
 
+    @staticmethod
+    def members_for(run: Run, data: Dataset) -> int:
+        """How many networks one run trains."""
+        return 1
+
+    @staticmethod
+    def steps_for(run: Run, data: Dataset) -> int:
+        """Of a run's whole schedule."""
+        count = len(data.arrays[options_of_run(run).examples])
+        return run.recipe.epochs * math.ceil(count / (run.recipe.batch_size or count))
+
     @abstractmethod
     def step(self, number: int) -> Tensor:
         """Take one step, and return its loss."""
@@ -81,6 +102,10 @@ class BaseLearner(ABC):
     @abstractmethod
     def validate(self) -> Arrays:
         """A point of each learning curve, the goal's metric among them."""
+
+    @abstractmethod
+    def on_plateau(self, measured: Arrays) -> np.ndarray:
+        """Given what `validate` gave: which runs do hardly better than a model that ignores what matters."""
 
     @abstractmethod
     def finish(self) -> tuple[Arrays, Arrays]:
@@ -125,43 +150,43 @@ class BaseLearner(ABC):
     def add(self, name: str, module: nn.Module) -> None:
         """Draw a module's members, and give it an optimiser."""
         initialise(module.to(self.device), Stream(self.seeds))
-        weights, recipe = [each for each in module.parameters() if each.requires_grad], self.recipe
+        weights: list[Tensor] = [each for each in module.parameters() if each.requires_grad]
         if not weights:
             raise QbetError(f"{self.runs[0].label} has no trainable parameter.")
-        optimizer: torch.optim.Optimizer
-        if recipe.optimizer == "sgd":
-            optimizer = torch.optim.SGD(weights, recipe.lr, weight_decay=recipe.weight_decay)
-        else:
-            # On a CPU the fused form rounds a tensor's last few numbers in another way, and so its last member's.
-            fused = self.rates is None or self.device.type != "cpu"
-            optimizer = torch.optim.AdamW(
-                weights, recipe.lr, recipe.betas, weight_decay=recipe.weight_decay, fused=fused
-            )
-        self.trained[name] = module, optimizer
+        self.trained[name] = module, optimiser_for(weights, self.recipe, self.rates)
 
-    def descend(self, loss: Tensor, number: int, name: str = "network") -> Tensor:
-        """One update of each member on its own loss, at the schedule's rate for this step."""
-        (group,) = self.trained[name][1].param_groups
+    def rate(self, number: int) -> float:
+        """The schedule's, for this step. Where members have their own rates, it is a factor on those."""
         rate = (self.recipe.lr if self.rates is None else 1.0) * min(1, (number + 1) / max(1, self.recipe.warmup))
         decay = (1 + math.cos(math.pi * number / self.steps)) / 2
-        group["lr"] = rate * decay if self.recipe.schedule == "cosine" else rate
-        gradients = torch.autograd.grad(loss.sum(), group["params"], materialize_grads=True)
-        for weight, gradient in zip(group["params"], gradients, strict=True):
-            weight.grad = gradient.contiguous()
-        if self.rates is None:
-            self.trained[name][1].step()
-        else:
-            self._step_at_own_rates(self.trained[name][1], group["params"], self.rates)
+        return rate * decay if self.recipe.schedule == "cosine" else rate
+
+    def descend(self, loss: Tensor, number: int, name: str = "network") -> Tensor:
+        """One update of each member on its own loss."""
+        optimiser = self.trained[name][1]
+        optimiser.step(_gradients(loss, optimiser.weights), self.rate(number))
         return loss.detach()
 
-    @staticmethod
-    @torch.no_grad()
-    def _step_at_own_rates(optimizer: torch.optim.Optimizer, weights: list[Tensor], rates: Tensor) -> None:
-        """An update is proportional to the rate. So step at rate 1, and let each member keep its share of the step."""
-        before = [weight.clone() for weight in weights]
-        optimizer.step()
-        for weight, start in zip(weights, before, strict=True):
-            torch.lerp(start, weight, rates.view(-1, *[1] * (weight.ndim - 1)).to(weight.dtype), out=weight)
+    def descend_in_parts(
+        self, loss_of: Callable[[slice], Tensor], size: int, number: int, counts: Tensor | None = None
+    ) -> Tensor:
+        """`descend`, where `loss_of` gives the mean loss of some of a batch's `size` examples.
+
+        `counts` (members, size) says how many terms each example has in that mean, if not one.
+        """
+        if self.part is None or size <= self.part:
+            return self.descend(loss_of(slice(None)), number)
+        optimiser, total = self.trained["network"][1], torch.zeros(len(self.seeds), device=self.device)
+        counts = torch.ones(1, size, device=self.device) if counts is None else counts
+        sums = [torch.zeros_like(weight) for weight in optimiser.weights]
+        for start in range(0, size, self.part):
+            part = slice(start, start + self.part)
+            loss = loss_of(part) * counts[:, part].sum(1) / counts.sum(1)
+            total += loss.detach()
+            for summed, gradient in zip(sums, _gradients(loss, optimiser.weights), strict=True):
+                summed += gradient
+        optimiser.step(sums, self.rate(number))
+        return total
 
     def batches(self, count: int) -> int:
         """How many batches make an epoch of `count` rows."""

@@ -1,5 +1,6 @@
 """A trained model, unchanged, on another backend: beside exact simulation and shot noise alone."""
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,8 @@ from qbet_cli.tasks.learner import Assessment, learner_class
 from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.trained import restored
 
+_TIMED_ROWS = 5
+
 
 class _Counting(Runner):
     """Exact simulation that counts the circuits which a device would run."""
@@ -30,8 +33,10 @@ class _Counting(Runner):
     def __init__(self) -> None:
         self.calls: list[int] = []
         self.qubits = 0
+        self.first: tuple[tuple[Circuit, ...], Rows, Sequence[Tensor]] | None = None  # the first call's arguments
 
     def run_rows(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> Sequence[Rows]:
+        self.first = self.first or (circuits, x, angles)
         self.calls.append(x.shape[0] * x.shape[1] * sum(len(circuit.settings) for circuit in circuits))
         self.qubits = max(self.qubits, *(circuit.qubits for circuit in circuits))
         return Native().run_rows(circuits, x, angles)
@@ -83,6 +88,20 @@ class Evaluation:
         """Each job's seconds on a real device."""
         assert self.backend.shots
         return job_estimates(self.exact.calls, self.backend.shots)
+
+    @torch.no_grad()
+    def simulated_seconds(self) -> float:
+        """About how long a simulator takes: what a call costs, and what each further row adds."""
+        counter, runner, seconds = _Counting(), runner_for(self.backend), []
+        self._assess(counter)
+        assert counter.first
+        circuits, x, angles = counter.first
+        for rows in (1, 1, _TIMED_ROWS):  # The first call loads and compiles.
+            began = time.perf_counter()
+            runner.run_rows(circuits, x[:, :1].expand(-1, rows, -1), angles)
+            seconds.append(time.perf_counter() - began)
+        each = max(0.0, seconds[2] - seconds[1]) / (_TIMED_ROWS - 1) / sum(len(own.settings) for own in circuits)
+        return seconds[0] * len(counter.calls) + each * sum(counter.calls)
 
     def stored(self) -> EvaluationRecord | None:
         return self.folder.record("result", EvaluationRecord) if self.folder.arrays("arrays") else None

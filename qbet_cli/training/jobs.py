@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from qbet_cli.config.identity import Run
@@ -18,6 +19,7 @@ from qbet_cli.store.results import SAVE_SECONDS, Store
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.learner import learner_class
 from qbet_cli.tasks.loading import data_of
+from qbet_cli.training import witness
 from qbet_cli.training.progress import Progress
 from qbet_cli.training.recording import pilot_name, record_pilots, record_results
 
@@ -36,6 +38,14 @@ def check_trainable(run: Run) -> None:
         )
 
 
+def is_stored(store: Store, run: Run, pause_at: float | None) -> bool:
+    """A pilot of format 1 does not say whether it was on its plateau, so it is taken again."""
+    if pause_at is None:
+        return store.finished(run) is not None
+    pilot = store.run(run).record(pilot_name(pause_at), Pilot)
+    return pilot is not None and pilot.plateau is not None
+
+
 @dataclass(frozen=True)
 class TrainJob:
     runs: Sequence[Run]  # which can be the members of one network
@@ -43,20 +53,27 @@ class TrainJob:
     pause_at: float | None = None  # a share of the schedule
     force: bool = False
     tensorboard: bool = False
+    part: int | None = None  # of a batch, as `memory.Footprint` has it
 
     @property
     def size(self) -> float:
         return len(self.runs) * self.runs[0].recipe.epochs * (self.pause_at or 1)
 
-    def is_stored(self, store: Store, run: Run) -> bool:
-        return bool(store.run(run).record(pilot_name(self.pause_at), Pilot) if self.pause_at else store.finished(run))
+    def computes_alike(self, store: Store) -> bool:
+        """Whether this process takes the first steps that the command recorded for these runs."""
+        run = self.runs[0]
+        check = store.check(run)
+        if check is None or not run.model.takes_steps:
+            return True
+        steps = witness.first_steps(run, data_of(run, self.data_path).facts)
+        return np.allclose(steps, check.witness["steps"], rtol=1e-4, equal_nan=True)
 
     def __call__(self, store: Store, device: torch.device, advance: Callable[[float], None]) -> None:
         with ExitStack() as locks:
             # Another command may be on the same run; then its result is used.
             for run in sorted(self.runs, key=lambda run: run.id):
                 locks.enter_context(store.run(run).lock())
-            runs = [run for run in self.runs if self.force or not self.is_stored(store, run)]
+            runs = [run for run in self.runs if self.force or not is_stored(store, run, self.pause_at)]
             for ensemble, checkpoints in self._by_step(store, runs):
                 try:
                     self._train(store, ensemble, checkpoints, device, advance)
@@ -94,6 +111,7 @@ class TrainJob:
         advance: Callable[[float], None],
     ) -> None:
         learner = learner_class(runs[0])(runs, data_of(runs[0], self.data_path), device)
+        learner.part = self.part
         progress = Progress(learner)
         stop = max(1, math.floor(learner.steps * self.pause_at)) if self.pause_at else learner.steps
         ahead = bool(checkpoints) and checkpoints[0]["step"] > stop  # Then it is kept, and the pilot starts afresh.

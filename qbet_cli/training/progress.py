@@ -56,9 +56,9 @@ class Progress:
 
     def _trained(self) -> Iterator[tuple[str, Tensor, dict[str, Tensor]]]:
         """Each weight and buffer, with its optimiser's state."""
-        for part, (module, optimizer) in self.learner.trained.items():
+        for part, (module, optimiser) in self.learner.trained.items():
             for name, tensor in member_state(module).items():
-                yield f"{part}/{name}", tensor, optimizer.state[tensor] if tensor.requires_grad else {}
+                yield f"{part}/{name}", tensor, optimiser.state_of(tensor) if tensor.requires_grad else {}
 
     def checkpoint(self, place: int) -> Arrays:
         """Of one run. An optimiser's step count is one number for all members."""
@@ -86,9 +86,7 @@ class Progress:
         self.losses = stored("losses", self.losses)
         self.best = {name: stored(f"best/{name}", like) for name, like in self.best.items()}
         for name, tensor, state in self._trained():
-            tensor.data = stored(name, tensor)
-            for key in [each.removeprefix(f"{name}:") for each in arrays if each.startswith(f"{name}:")]:
-                if key == "step":
-                    state[key] = torch.tensor(arrays[f"{name}:step"][0], device=tensor.device)
-                else:
-                    state[key] = stored(f"{name}:{key}", tensor)
+            tensor.data.copy_(stored(name, tensor))
+            for key, value in state.items():
+                stored_name = f"{name}:{key}"
+                value.copy_(torch.tensor(arrays[stored_name][0]) if key == "step" else stored(stored_name, value))

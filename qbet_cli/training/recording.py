@@ -3,9 +3,10 @@
 import numpy as np
 
 from qbet_cli.config.identity import Run
-from qbet_cli.models.building import attention_parameters, is_hybrid
+from qbet_cli.models.building import attention_parameters, circuits_of, hardware_of, is_hybrid
 from qbet_cli.models.machine import describe
 from qbet_cli.models.weights import count_parameters, member_state
+from qbet_cli.quantum.sketch import SKETCHES, sketched
 from qbet_cli.store.records import Pilot, RunResult
 from qbet_cli.store.results import Store
 from qbet_cli.tasks.dataset import Dataset
@@ -25,13 +26,19 @@ def keep_data(store: Store, run: Run, data: Dataset) -> None:
 
 
 def record_pilots(store: Store, progress: Progress, pause_at: float) -> None:
-    learner = progress.learner
+    learner, goal = progress.learner, progress.goal
     measured = progress.validate()
+    plateau = learner.on_plateau(measured)
     table = np.column_stack([*measured.values(), progress.losses.cpu().numpy()])
     for place, run in enumerate(learner.runs):
         if np.isfinite(table[place]).all():
-            value = float(measured[progress.goal.metric][place])
-            pilot = Pilot(value=value, seconds=progress.seconds, share=progress.step / learner.steps)
+            pilot = Pilot(
+                value=float(measured[goal.metric][place]),
+                seconds=progress.seconds,
+                share=progress.step / learner.steps,
+                loss=float(measured[goal.tie_break][place]) if goal.tie_break else None,
+                plateau=bool(plateau[place]),
+            )
             store.run(run).save(pilot_name(pause_at), pilot)
         else:
             store.run(run).fail(f"it diverged by step {progress.step}: a loss is not finite. Try a lower lr.")
@@ -43,6 +50,8 @@ def record_results(store: Store, progress: Progress, data_path: str | None) -> N
     for name, tensor in member_state(network).items():
         tensor.data = progress.best[name]
     final, arrays = ({}, {}) if diverged.all() else learner.finish()
+    hardware = hardware_of(learner.runs[0].model, learner.options.input_size(data_path))
+    circuits = {SKETCHES: sketched(circuits_of(network))} if hardware else {}
     for place, run in enumerate(learner.runs):
         folder = store.run(run)
         if diverged[place]:
@@ -67,8 +76,9 @@ def record_results(store: Store, progress: Progress, data_path: str | None) -> N
             metrics=metrics,
             tuned=learner.tuned,
             never_predicted=learner.never_predicted(own),
+            hardware=hardware,
         )
-        folder.save_arrays("arrays", own | {f"curve/{name}": values for name, values in curves.items()})
+        folder.save_arrays("arrays", own | circuits | {f"curve/{name}": values for name, values in curves.items()})
         folder.save_arrays("weights", weights)
         witness.add_outputs(store, result, weights)
         folder.save("result", result)

@@ -2,10 +2,12 @@
 
 import math
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from qbet_cli.errors import DamagedError
@@ -23,6 +25,12 @@ _TRUSTED = [
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
 ]
+
+
+@cache
+def _thread_pools(method: str) -> ThreadpoolController:
+    """Of the libraries that are loaded once this method's estimator is. Finding them takes longer than a small fit."""
+    return ThreadpoolController()
 
 
 class Estimator(FittedNetwork):
@@ -48,9 +56,13 @@ class Estimator(FittedNetwork):
         vectors = self._vectors(x)
         examples, features = vectors.shape
         self.estimator, self.sharpness = methods.estimator_for(self.method, chosen, examples, features, seed), 1.0
-        with warnings.catch_warnings():
+        # One thread, since other runs have the other cores.
+        with warnings.catch_warnings(), _thread_pools(self.method).limit(limits=1):
             warnings.simplefilter("ignore", ConvergenceWarning)  # Its budget is fixed, and validation judges the fit.
             self.estimator.fit(vectors, labels, sample_weight=weights)
+
+    def effort(self, examples: int) -> float:
+        return min(examples, MOST_SVM_EXAMPLES) ** 2 if self.method == "svm" else examples
 
     def calibrated(self, logits: Tensor, labels: Tensor) -> Tensor:
         """An SVM gives only margins. One factor scales them to the least cross-entropy, and changes no prediction."""

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from qbet_cli.config.specs import SECONDS_AN_EXECUTION
+
 MAX_EXECUTIONS = 10_000_000  # circuits times shots, in one job of the service
 MAX_SECONDS = 3 * 3600  # of QPU time, in one job of the service
 Piece = tuple[int, slice]  # some rows of one circuit
@@ -24,7 +26,7 @@ def job_estimates(calls: Sequence[int], shots: int) -> list[float]:
     estimates = []
     for circuits in calls:
         for ((_, rows),) in split(1, circuits, shots):
-            estimates.append(2 + 0.00035 * (rows.stop - rows.start) * shots)
+            estimates.append(2 + SECONDS_AN_EXECUTION * (rows.stop - rows.start) * shots)
     return estimates
 
 

@@ -1,15 +1,20 @@
 """Training a classifier that is fitted in one go: it is tuned on the folds, and then fitted once more."""
 
+import time
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from qbet_cli.config.identity import Run
 from qbet_cli.config.labels import as_typed
 from qbet_cli.models.networks import FittedNetwork
 from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.classification.learner import ClassificationLearner, Examples, Fold
 from qbet_cli.tasks.classification.metrics import balancing_weights, measured
+from qbet_cli.tasks.dataset import Dataset, sample_rows
+
+_TIMED_EXAMPLES = 1000
 
 
 class _Tried(NamedTuple):
@@ -22,6 +27,10 @@ class Fitting(ClassificationLearner):
     """Its one step does it all. A task's `FittingLearner` joins this to its own learner."""
 
     network: FittedNetwork
+
+    @staticmethod
+    def steps_for(run: Run, data: Dataset) -> int:
+        return 1
 
     def _fit(self, examples: Examples, chosen: dict[str, Any]) -> None:
         labels = examples.labels.cpu()
@@ -53,8 +62,16 @@ class Fitting(ClassificationLearner):
     def validate(self) -> Arrays:
         return self.best.metrics
 
-    def batches(self, count: int) -> int:
-        return 1
+    def estimated_seconds(self) -> float:
+        """From one fit, to a sample if there are many examples."""
+        self.network.cpu()
+        inputs, labels = self.examples("train")
+        candidates, rows = self.network.candidates(len(labels)), sample_rows(len(labels), _TIMED_EXAMPLES)
+        for _ in range(2):  # The first fit loads the library.
+            began = time.perf_counter()
+            self._fit(Examples(inputs[rows], labels[rows]), candidates[len(candidates) // 2])
+        seconds = (time.perf_counter() - began) * self.network.effort(len(labels)) / self.network.effort(len(rows))
+        return seconds * (len(candidates) * len(self.folds()) + 1)
 
     def weights_of(self, place: int) -> Arrays:
         return self.network.arrays()

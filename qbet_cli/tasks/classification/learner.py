@@ -13,7 +13,7 @@ from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.classification import ClassificationOptions
 from qbet_cli.tasks.classification.metrics import METRICS, balancing_weights, losses, measured
 from qbet_cli.tasks.dataset import Dataset, sample_rows
-from qbet_cli.tasks.learner import Assessment, BaseLearner
+from qbet_cli.tasks.learner import PLATEAU, Assessment, BaseLearner
 
 
 class Examples(NamedTuple):
@@ -30,13 +30,13 @@ class ClassificationLearner(BaseLearner):
     """Its data has the arrays SPLIT_`inputs` and SPLIT_labels, for the splits train, val and test."""
 
     assessed = "accuracy"
+    splits_batches = True
     inputs: ClassVar[str]
     chunk: ClassVar[int]  # examples that are measured at once
     options: ClassificationOptions
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         super().__init__(runs, data, device)
-        self.epoch_steps = self.batches(len(self.data["train_labels"]))
         self.classes = len(data.facts["classes"])
         own = self.training_sets() * len(runs)
         self.class_weights = None  # (members, classes)
@@ -76,6 +76,13 @@ class ClassificationLearner(BaseLearner):
     def validate(self) -> Arrays:
         inputs, labels = self.examples("val")
         return measured("val", self.logits(inputs), labels, [self.options.metric])
+
+    def on_plateau(self, measured: Arrays) -> np.ndarray:
+        """The trivial model knows only how common each class is."""
+        counts = np.unique(self.dataset.arrays["train_labels"], return_counts=True)[1]
+        shares = counts / counts.sum()
+        guessed = np.full(len(shares), 1 / len(shares)) if self.options.class_weight else shares
+        return measured["val_loss"] > PLATEAU * -(shares @ np.log(guessed))
 
     def finish(self) -> tuple[Arrays, Arrays]:
         train, test = self.examples("train"), self.examples("test")

@@ -6,13 +6,11 @@ from qbet_cli.config.limits import MAX_SAMPLES
 from qbet_cli.config.specs import Count, InputSize, Positive
 from qbet_cli.models.problems import Graphs
 from qbet_cli.store.rows import Goal
-from qbet_cli.tasks import Kind, TaskOptions
-from qbet_cli.tasks.molecules import METRICS
+from qbet_cli.tasks import Kind
+from qbet_cli.tasks.molecules import METRICS, MoleculeOptions
 
 
-class Options(TaskOptions):
-    column: str | None
-    samples: int = Field(ge=1, le=MAX_SAMPLES)
+class Options(MoleculeOptions):
     validation_samples: int = Field(ge=1, le=MAX_SAMPLES)
     noise_tokens: int = Field(ge=1, le=256)
     generator_widths: list[Count] = Field(min_length=1)
@@ -25,7 +23,7 @@ class Options(TaskOptions):
     temperature: Positive
     spread: float = Field(ge=0)
 
-    usage = "qbet sample"
+    examples = "atoms"
     measuring = ("samples", "validation_samples")
 
     @property
@@ -35,14 +33,6 @@ class Options(TaskOptions):
     @property
     def goal(self) -> Goal:
         return Goal("val_f1")
-
-    @property
-    def headline(self) -> str:
-        return "f1"
-
-    @property
-    def downloads(self) -> bool:
-        return True
 
     def input_size(self, path: str | None) -> InputSize:
         return InputSize(tokens=self.noise_tokens)

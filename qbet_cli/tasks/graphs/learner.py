@@ -22,6 +22,7 @@ from qbet_cli.tasks.molecules.metrics import metrics_of, summarise
 
 GraphBatch = tuple[Tensor, Tensor]  # atoms (members, batch, nodes, types), bonds (…, nodes, nodes, types)
 _CHUNK = 1024
+_PLATEAU_F1 = 5.0  # Below this, hardly any sample is a molecule.
 
 
 def _draw(generator: nn.Module, stream: Stream, name: str, batch: int) -> tuple[GraphBatch, GraphBatch]:
@@ -77,7 +78,6 @@ class Learner(BaseLearner):
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         super().__init__(runs, data, device)
-        self.epoch_steps = self.options.epoch_steps
         self.critic = Critic(self.options, len(data.facts["elements"]), len(BONDS))
         self.add("critic", self.critic)
 
@@ -85,6 +85,10 @@ class Learner(BaseLearner):
     def problem(options: Options, facts: Facts) -> Graphs:
         widths = tuple(options.generator_widths)
         return Graphs(facts["nodes"], len(facts["elements"]), len(BONDS), options.noise_tokens, widths)
+
+    @staticmethod
+    def steps_for(run: Run, data: Dataset) -> int:
+        return run.recipe.epochs * run.options["epoch_steps"]
 
     @staticmethod
     def made_up(facts: Facts) -> Dataset:
@@ -139,6 +143,9 @@ class Learner(BaseLearner):
         drawn = sample(self.network, self.dataset.facts, self.seeds, "validation", self.options.validation_samples)
         metrics, _ = summarise(drawn, self.dataset.kept["known"])
         return {f"val_{name}": metrics[name] for name in ("f1", "validity", "uniqueness")}
+
+    def on_plateau(self, measured: Arrays) -> np.ndarray:
+        return measured["val_f1"] < _PLATEAU_F1
 
     def finish(self) -> tuple[Arrays, Arrays]:
         drawn = sample(self.network, self.dataset.facts, self.seeds, "final", self.options.samples)

@@ -37,8 +37,12 @@ class Learner(ClassificationLearner):
         images, labels = self.examples("train")
         rows = self.batch(number, len(labels))
         flipped = self.uniform("flip", number, rows.shape[1]) < (0.5 if self.options.flip else 0)
-        logits = self.network(ops.take_images(images, rows, flipped))
-        return self.descend(self.loss(logits, labels[rows]), number)
+
+        def loss_of(part: slice) -> Tensor:
+            logits = self.network(ops.take_images(images, rows[:, part], flipped[:, part]))
+            return self.loss(logits, labels[rows[:, part]])
+
+        return self.descend_in_parts(loss_of, rows.shape[1], number)
 
 
 class FittingLearner(Fitting, Learner):

@@ -2,22 +2,19 @@
 
 from pydantic import Field
 
-from qbet_cli.config.limits import MAX_SAMPLES
 from qbet_cli.config.specs import InputSize
 from qbet_cli.models.problems import Sequences
 from qbet_cli.store.rows import Goal
-from qbet_cli.tasks import Kind, TaskOptions
-from qbet_cli.tasks.molecules import METRICS
+from qbet_cli.tasks import Kind
+from qbet_cli.tasks.molecules import METRICS, MoleculeOptions
 
 QM9_POSITIONS = 23  # the start and 22 tokens; hardware cost is stated before any data is read
 
 
-class Options(TaskOptions):
-    column: str | None
-    samples: int = Field(ge=1, le=MAX_SAMPLES)
+class Options(MoleculeOptions):
     validation_share: float = Field(gt=0, le=0.5)
 
-    usage = "qbet sample"
+    examples = "train"
     measuring = ("samples",)
 
     @property
@@ -27,14 +24,6 @@ class Options(TaskOptions):
     @property
     def goal(self) -> Goal:
         return Goal("val_loss", lower_is_better=True)
-
-    @property
-    def headline(self) -> str:
-        return "f1"
-
-    @property
-    def downloads(self) -> bool:
-        return True
 
     def input_size(self, path: str | None) -> InputSize:
         return InputSize(tokens=QM9_POSITIONS)

@@ -8,14 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.networks import SequenceNetwork
 from qbet_cli.models.problems import Sequences
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
 from qbet_cli.tasks.dataset import Dataset, sample_rows
-from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
+from qbet_cli.tasks.learner import PLATEAU, Assessment, BaseLearner, made_up_numbers
 from qbet_cli.tasks.molecules.chemistry import Verdict, for_each, judge_string
 from qbet_cli.tasks.molecules.metrics import summarise
 from qbet_cli.tasks.smiles import Options
@@ -55,10 +54,7 @@ def sample(network: nn.Module, facts: Facts, seeds: Sequence[int], name: str, co
 
 class Learner(BaseLearner):
     assessed = "next_token_accuracy"
-
-    def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
-        super().__init__(runs, data, device)
-        self.epoch_steps = self.batches(len(self.data["train"]))
+    splits_batches = True
 
     @staticmethod
     def problem(options: Options, facts: Facts) -> Sequences:
@@ -92,13 +88,26 @@ class Learner(BaseLearner):
 
     def step(self, number: int) -> Tensor:
         rows = self.data["train"][self.batch(number, len(self.data["train"]))]
-        total, tokens = self._loss(rows)
-        return self.descend(total / tokens, number)
+
+        def loss_of(part: slice) -> Tensor:
+            total, tokens = self._loss(rows[:, part])
+            return total / tokens
+
+        return self.descend_in_parts(loss_of, rows.shape[1], number, counts=(rows > 0).sum(2) + 1)
 
     @torch.no_grad()
     def validate(self) -> Arrays:
         totals, tokens = zip(*(self._loss(self.for_all(chunk)) for chunk in self.data["val"].split(256)), strict=True)
         return {"val_loss": (torch.stack(totals).double().sum(0) / torch.stack(tokens).sum(0)).cpu().numpy()}
+
+    def on_plateau(self, measured: Arrays) -> np.ndarray:
+        """The trivial model knows only the token before, which takes no attention."""
+        rows = self.dataset.arrays["train"].astype(np.int64)
+        counted = (rows[:, :-1] > 0) | (np.arange(rows.shape[1] - 1) == 0)
+        kinds = len(self.dataset.facts["vocabulary"])
+        pairs, counts = np.unique((rows[:, :-1] * kinds + rows[:, 1:])[counted], return_counts=True)
+        chances = counts / np.bincount(pairs // kinds, counts)[pairs // kinds]
+        return measured["val_loss"] > PLATEAU * -(counts @ np.log(chances)) / counts.sum()
 
     def finish(self) -> tuple[Arrays, Arrays]:
         drawn = sample(self.network, self.dataset.facts, self.seeds, "final", self.options.samples)

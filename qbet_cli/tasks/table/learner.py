@@ -1,7 +1,7 @@
 """Training a classifier of rows. With cross-validation, a run's members are its folds and then the final fit."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -22,17 +22,28 @@ from qbet_cli.tasks.table import Options
 _CURVE_POINTS = 10
 
 
+def _order(seed: int, epoch: int, span: range, length: int) -> np.ndarray:
+    (generator,) = Stream(seed, epoch).generators("order")
+    return span.start + np.resize(generator.permutation(len(span)), length)
+
+
+_shared_order = lru_cache(maxsize=2048)(_order)  # A small table's shuffles cost as much as its steps.
+
+
 class Learner(ClassificationLearner):
     inputs, chunk = "rows", 1024
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         self.cross_validates = "fold" in data.arrays
-        if self.cross_validates and runs[0].model.takes_steps:
-            self.members_per_run = len(data.arrays["fold_rows"]) + 1
+        if self.members_for(runs[0], data) > 1:
             self.keeps_best = False  # The final fit has no validation rows to choose an epoch on.
             self.curve_every = max(1, runs[0].recipe.epochs // _CURVE_POINTS)
         super().__init__(runs, data, device)
         self._epoch: tuple[int, Tensor] | None = None
+
+    @staticmethod
+    def members_for(run: Run, data: Dataset) -> int:
+        return len(data.arrays["fold_rows"]) + 1 if "fold" in data.arrays and run.model.takes_steps else 1
 
     @staticmethod
     def problem(options: Options, facts: Facts) -> Features:
@@ -75,20 +86,23 @@ class Learner(ClassificationLearner):
         count = len(self.data["train_labels"])
         size = min(self.recipe.batch_size or count, count)
         if self._epoch is None or self._epoch[0] != epoch:
-            orders: dict[tuple[int, range], np.ndarray] = {}  # Members that differ only in their rate share one.
-            for seed, span in zip(self.seeds, self._pool[1], strict=True):
-                if (seed, span) not in orders:
-                    (generator,) = Stream(seed, epoch).generators("order")
-                    orders[seed, span] = span.start + np.resize(
-                        generator.permutation(len(span)), size * self.epoch_steps
-                    )
-            stacked = np.stack([orders[key] for key in zip(self.seeds, self._pool[1], strict=True)])
+            order = _shared_order if self.cross_validates else _order
+            members = list(zip(self.seeds, self._pool[1], strict=True))
+            # Members that differ only in their rate share one.
+            orders = {(seed, span): order(seed, epoch, span, size * self.epoch_steps) for seed, span in set(members)}
+            stacked = np.stack([orders[member] for member in members])
             self._epoch = epoch, torch.from_numpy(stacked).to(self.device)
         return self._epoch[1][:, place * size : (place + 1) * size]
 
     def step(self, number: int) -> Tensor:
         (inputs, labels), rows = self._pool[0], self._rows(number)
-        loss = self.descend(self.loss(self.network(inputs[rows]), labels[rows]), number)
+
+        def loss_of(part: slice) -> Tensor:
+            own = rows[:, part]
+            batch = inputs.index_select(0, own.flatten()).unflatten(0, own.shape)  # Faster than inputs[own].
+            return self.loss(self.network(batch), labels.take(own))
+
+        loss = self.descend_in_parts(loss_of, rows.shape[1], number)
         return loss[self.members_per_run - 1 :: self.members_per_run]
 
     @cached_property

@@ -33,6 +33,8 @@ class Options(TaskOptions):
     test_share: float | None = Field(gt=0, le=0.5)
     data_seed: Seed | None
 
+    chosen_on = "training loss"
+
     @model_validator(mode="before")
     @classmethod
     def _only_what_is_used(cls, values: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from qbet_cli.models.problems import Plane
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
 from qbet_cli.tasks.dataset import Dataset
-from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
+from qbet_cli.tasks.learner import PLATEAU, Assessment, BaseLearner, made_up_numbers
 from qbet_cli.tasks.xor import SLICE_ANGLES, SLICE_RADIUS, Options
 from qbet_cli.tasks.xor.data import grid
 
@@ -32,7 +32,6 @@ class Learner(BaseLearner):
 
     def __init__(self, runs: Sequence[Run], data: Dataset, device: torch.device) -> None:
         super().__init__(runs, data, device)
-        self.epoch_steps = self.batches(len(self.data["train_labels"]))
         self.curve_every = max(1, self.recipe.epochs // 125)
         self.splits = {
             split: (self.for_all(self.data[f"{split}_points"]).contiguous(), 2 * self.data[f"{split}_labels"] - 1)
@@ -67,6 +66,9 @@ class Learner(BaseLearner):
             measured[f"{split}_mse"] = (scores - signs).square().mean(1)
         return {name: value.cpu().numpy() for name, value in measured.items()}
 
+    def on_plateau(self, measured: Arrays) -> np.ndarray:
+        return measured["train_loss"] > PLATEAU * np.log(2)
+
     def _loss_slice(self, name: str, angles: Tensor) -> np.ndarray:
         """The training loss as two angles move, and the others keep their trained values."""
         offsets = torch.linspace(-SLICE_RADIUS, SLICE_RADIUS, SLICE_SIDE, device=self.device)
@@ -86,6 +88,9 @@ class Learner(BaseLearner):
         self.reseed(self.steps)
         surface = self.network(self.for_all(torch.from_numpy(grid(SURFACE_SIDE)).to(self.device)))
         arrays = {"surface": surface.view(-1, SURFACE_SIDE, SURFACE_SIDE).cpu().numpy()}
+        points, signs = self.splits["test"]
+        arrays["test_predictions"] = (self.network(points) > 0).long().cpu().numpy()
+        arrays["test_labels"] = self.for_all((signs > 0).long()).cpu().numpy()
         if self.runs[0].backend == Backend():
             for name in circuits_of(self.network):
                 members = self.network.get_parameter(name)
