@@ -1,16 +1,35 @@
 """How kernels are compiled."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core import event
 
 Kernel = Callable[..., Any]
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _EDITION = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
+
+class _Announcer(event.Listener):
+    """Says once why a command pauses. Loading a kernel from Numba's cache is no such event."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__qualname__.endswith(_EDITION):
+            self.said = True
+            logging.getLogger("qbet").warning("Compiling kernels, once for this install. It can take half a minute.")
+
+    def on_end(self, compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _compile(function: Kernel, **options: Any) -> Kernel:

@@ -1,28 +1,19 @@
 """The ridge score: how well a linear model predicts the labels from what a few untrained networks compute."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
-
 import numpy as np
 import torch
 from torch import Tensor
 
-from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Screening
-from qbet_cli.config.specs import Values, digest
-from qbet_cli.errors import cause_of
+from qbet_cli.config.specs import Values
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.building import features_of, has_features, network_for
+from qbet_cli.models.building import features_of, network_for
 from qbet_cli.models.memory import check_fits, free_memory
 from qbet_cli.models.networks import Observing
 from qbet_cli.models.weights import count_parameters, initialise
 from qbet_cli.quantum.backends.native import Native
-from qbet_cli.store.records import RidgeRecord
-from qbet_cli.store.results import Store
 from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.dataset import Dataset
-from qbet_cli.tasks.loading import load_data
 
 PENALTIES = [10.0**power for power in range(-2, 5)]
 _CHUNK = 128  # examples that run at once
@@ -70,68 +61,3 @@ def ridge_score(spec: Screening, kind: str, options: Values, data: Dataset, devi
     if not features.isfinite().all():
         raise FloatingPointError("its outputs on the data are not finite")
     return round(leave_one_out_r2(features[labels >= 0], labels[labels >= 0]), 6)
-
-
-@dataclass(frozen=True)
-class RidgeJob:
-    specs: Sequence[Screening]
-    kind: str
-    options: Values
-    data_path: str | None
-    data: str  # its digest
-
-    @property
-    def size(self) -> int:
-        return len(self.specs)
-
-    @property
-    def name(self) -> str:
-        """Of a configuration's record."""
-        return f"ridge-{digest([self.data, self.options])}"
-
-    def __call__(self, store: Store, device: torch.device, advance: Callable[[float], None]) -> None:
-        data = load_data(self.kind, self.options, self.data_path)
-        for spec in self.specs:
-            try:
-                record = RidgeRecord(value=ridge_score(spec, self.kind, self.options, data, device), edition=edition())
-            except OSError:
-                raise
-            except Exception as error:
-                record = RidgeRecord(cause=cause_of(error), edition=edition())
-            store.trials(spec).save(self.name, record)
-            advance(1)
-
-    def _stored(self, store: Store, spec: Screening) -> RidgeRecord | None:
-        record = store.trials(spec).record(self.name, RidgeRecord)
-        return record if record and record.edition == edition() else None
-
-    def lacking(self, store: Store, force: bool) -> list[Screening]:
-        """It is cheap, so other code, and a user's own, simply recompute it."""
-        found = []
-        for spec in self.specs:
-            record = None if force or spec.model.has_own_code else self._stored(store, spec)
-            if record is None or record.cause:
-                found.append(spec)
-        return found
-
-    def scores(
-        self, store: Store, launch: Callable[[Sequence[Self], str], None], pieces: int, force: bool
-    ) -> tuple[dict[str, float], dict[str, str]]:
-        """Each configuration's score, or else the cause of its failure, by id."""
-        lacking = self.lacking(store, force)
-        jobs = [replace(self, specs=lacking[first::pieces]) for first in range(min(pieces, len(lacking)))]
-        launch(jobs, "Ridge scores")
-        values, failures = {}, {}
-        for spec in self.specs:
-            record = self._stored(store, spec)
-            if record is None or record.value is None:
-                failures[spec.id] = f"no ridge score: {record.cause if record else 'its worker ended early'}"
-            else:
-                values[spec.id] = record.value
-        return values, failures
-
-
-def ridge_job(specs: Sequence[Screening], kind: str, options: Values, data_path: str | None) -> RidgeJob:
-    """For those of the configurations that can have the score."""
-    scorable = [spec for spec in specs if has_features(spec.model)]
-    return RidgeJob(scorable, kind, options, data_path, load_data(kind, options, data_path).digest)

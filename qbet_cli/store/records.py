@@ -98,6 +98,7 @@ class SweepRecord(Record):
     complete: bool = True
     scores: dict[str, Scored] = {}  # by id
     failures: dict[str, str] = {}
+    edition: str | None = None  # of the code that scored it
 
     @property
     def title(self) -> str:

@@ -27,6 +27,11 @@ def selecting_request(request: Request) -> Request:
     return request.but(**{key: value for key, value in usual.items() if key not in request.axes})
 
 
+def rate_times(rate: float, factor: float) -> float:
+    """Short enough to type."""
+    return rate if factor == 1 else float(f"{rate * factor:.3g}")
+
+
 def at_each_rate(request: Request, points: list[Point]) -> list[Point]:
     """Rates that were typed are taken as they are."""
     if "lr" in request.axes:
@@ -34,8 +39,7 @@ def at_each_rate(request: Request, points: list[Point]) -> list[Point]:
     found = []
     for point in points:
         recipe = point.typed_recipe
-        rates = [recipe.lr if factor == 1 else float(f"{recipe.lr * factor:.3g}") for factor in FACTORS]
-        found += [replace(point, typed_recipe=recipe.but(lr=rate)) for rate in rates]
+        found += [replace(point, typed_recipe=recipe.but(lr=rate_times(recipe.lr, factor))) for factor in FACTORS]
     return found
 
 

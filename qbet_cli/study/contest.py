@@ -15,11 +15,9 @@ from qbet_cli.study.piloting import Piloting, entering, rungs_of, scored
 from qbet_cli.study.trainer import Trainer, Wanted, name_of
 from qbet_cli.study.training import variants_of
 from qbet_cli.tasks import options_of_run
-from qbet_cli.tasks.learner import learner_class
-from qbet_cli.tasks.loading import data_of
+from qbet_cli.tasks.loading import data_of, steps_of
 from qbet_cli.training.halving import Entrant, Plan, best_pilots, plan_for_budget
-from qbet_cli.training.jobs import ensembles, is_stored
-from qbet_cli.training.recording import pilot_name
+from qbet_cli.training.planning import ensembles, is_stored, pilot_name
 
 USUAL_BUDGET = 0.1
 FREE_STEPS = 20_000  # The default budget is never less than this. Runs that train as one network count once.
@@ -69,7 +67,7 @@ class Contest:
             return typed
         data = data_of(self.hybrids[0].run, self.hybrids[0].data_path)
         networks = ensembles([each.run for each in self.hybrids], together=False)
-        everything = sum(learner_class(runs[0]).steps_for(runs[0], data) for runs in networks)
+        everything = sum(steps_of(runs[0], data) for runs in networks)
         return max(USUAL_BUDGET, self.recipes * FREE_STEPS / everything)
 
     @cached_property

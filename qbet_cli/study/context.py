@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Context:
-    """PyTorch loads only with `launch` or `currency`, so a mistake in the request is refused before that."""
+    """PyTorch loads only once there is something to compute, so mistakes and stored results are answered sooner."""
 
     def __init__(self, request: Request, listener: Listener) -> None:
         forget_files()
@@ -30,6 +30,11 @@ class Context:
         from qbet_cli.study.launching import Launcher
 
         return Launcher(self.request, self.settings, self.store, self.listener)
+
+    def check_launcher(self) -> None:
+        """A wrong device or launcher is refused at once, in a dry run too, and even if nothing is left to do."""
+        if self.settings.device or self.request.hydra:
+            self.launch  # noqa: B018
 
     @cached_property
     def currency(self) -> "Currency":

@@ -8,54 +8,35 @@ what escapes this.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Identity, Run, Screening
-from qbet_cli.errors import DamagedError, MissingCodeError, QbetError
-from qbet_cli.models.weights import member_state
-from qbet_cli.screening import witness as of_probes
-from qbet_cli.store.files import Arrays
-from qbet_cli.store.folder import Folder
-from qbet_cli.store.records import Check, Facts, Metrics, RunResult
+from qbet_cli.errors import DamagedError, MissingCodeError
+from qbet_cli.store.records import Check, Facts
 from qbet_cli.store.results import Store
 from qbet_cli.store.rows import StoredRun
-from qbet_cli.study.judging import Evidence, Finding, Witness, files_of, finding, judged
+from qbet_cli.study.judging import Evidence, Witness, files_of, judged
 from qbet_cli.study.listener import Listener, counted
-from qbet_cli.tasks import options_of_run
-from qbet_cli.tasks.dataset import without_downloads
-from qbet_cli.tasks.learner import learner_class
-from qbet_cli.tasks.loading import data_of
-from qbet_cli.training import witness as of_runs
-from qbet_cli.training.trained import restored
+
+if TYPE_CHECKING:
+    from qbet_cli.study.evidence import Examiner
 
 S = TypeVar("S", Screening, Run)
-
-
-def _under(prefix: str, checkpoint: Arrays) -> Arrays:
-    """Its arrays with this prefix, but for the optimiser's state."""
-    names = [name for name in checkpoint if name.startswith(prefix) and ":" not in name]
-    return {name.removeprefix(prefix): checkpoint[name] for name in names}
-
-
-def _last_validated(run: Run, folder: Folder) -> tuple[Arrays, Metrics] | None:
-    """Weights of an unfinished run, and their scores if it has finished an epoch. None without a checkpoint."""
-    checkpoint, goal = folder.arrays("checkpoint"), options_of_run(run).goal
-    if checkpoint is None:
-        return None
-    curves = _under("curve/", checkpoint)
-    if curves:
-        point = goal.merit(curves[goal.metric]).argmax() if learner_class(run).keeps_best else -1
-        return _under("best/", checkpoint), {name: values[point].item() for name, values in curves.items()}
-    return _under("network/", checkpoint), {}
 
 
 class Currency:
     def __init__(self, store: Store, listener: Listener, data_path: str | None) -> None:
         self.store, self.listener, self.data_path = store, listener, data_path
         self._seen: set[str] = set()  # the ids that this command has checked
-        self._steps: dict[str, list[float]] = {}
+
+    @cached_property
+    def _examiner(self) -> "Examiner":
+        """It loads PyTorch, which results of this edition have no need of."""
+        from qbet_cli.study.evidence import Examiner
+
+        return Examiner(self.store, self.data_path, self._screening_moved)
 
     def current_screenings(self, task: str, wanted: Sequence[Screening] = ()) -> list[Screening]:
         """Check the task's screenings, and give each wanted one the id under which it is, or will be, stored."""
@@ -93,10 +74,10 @@ class Currency:
             )
 
     def begin_screening(self, spec: Screening) -> None:
-        self._begin(spec, partial(of_probes.witness, spec))
+        self._begin(spec, self._examiner.of_screening(spec).witness)
 
     def begin_run(self, run: Run, facts: Facts) -> None:
-        self._begin(run, lambda: {"steps": self._first_steps(run, facts)})
+        self._begin(run, lambda: {"steps": self._examiner.first_steps(run, facts)})
 
     def _begin(self, spec: Identity, witness: Callable[[], Witness]) -> None:
         """Record the witness of a result that is about to be made."""
@@ -108,73 +89,12 @@ class Currency:
             self.store.mark(spec, check)
             self._seen.add(spec.id)
 
-    def _first_steps(self, run: Run, facts: Facts) -> list[float]:
-        """Seeds and learning rates share them."""
-        key = of_runs.steps_run(run).job
-        if key not in self._steps:
-            self._steps[key] = of_runs.first_steps(run, facts)
-        return self._steps[key]
-
     def _check_screening(self, spec: Screening) -> bool:
-        def from_the_result() -> Finding:
-            return finding(of_probes.tables_agree(spec, self.store.trials(spec)), "logits")
-
-        return self._check(spec, Evidence(partial(of_probes.witness, spec), from_the_result))
+        return self._check(spec, lambda: self._examiner.of_screening(spec))
 
     def check_run(self, run: StoredRun) -> bool:
         """Returns whether it has just been found outdated."""
-        record, folder = run.record, self.store.run(run.spec)
-        facts = record.facts
-        if facts is None:
-            return self._check_unfinished(run)
-
-        def witness(afresh: bool = False) -> Witness:
-            found = {"steps": (of_runs.first_steps if afresh else self._first_steps)(run.spec, facts)}
-            if isinstance(record, RunResult):
-                found["outputs"] = of_runs.outputs(record, folder.needed_arrays("weights"))
-            return found
-
-        def from_the_result() -> Finding:
-            if not isinstance(record, RunResult):
-                return "unknown"
-            return self._validated(record, folder.needed_arrays("weights"))
-
-        return self._check(run.spec, Evidence(witness, from_the_result, partial(witness, afresh=True)))
-
-    def _validated(self, result: RunResult, weights: Arrays) -> Finding:
-        agrees = of_runs.validation_agrees(result, weights, [result.data_path, self.data_path])
-        if agrees is not False and result.format == 1 and not of_runs.trains_as_in_format_1(result, weights):
-            return "steps"
-        return finding(agrees, "outputs")
-
-    def _check_unfinished(self, run: StoredRun) -> bool:
-        """A plan of format 1 has no facts, so its data gives them, and its checkpoint stands for a result."""
-        spec, plan, folder = run.spec, run.record, self.store.run(run.spec)
-
-        def facts() -> Facts | None:
-            for path in (plan.data_path, self.data_path):
-                with without_downloads(), suppress(QbetError):
-                    return data_of(spec, path).facts
-            return None
-
-        def witness() -> Witness:
-            known = facts()
-            return {} if known is None else {"steps": of_runs.first_steps(spec, known)}
-
-        def from_the_checkpoint() -> Finding:
-            known, reached = facts(), _last_validated(spec, folder)
-            if known is None or reached is None:
-                return "unknown"
-            weights, metrics = reached
-            if not metrics and self._screening_moved(spec):
-                return "steps"
-            result = RunResult.model_construct(
-                format=plan.format, spec=spec, data_path=plan.data_path, facts=known, metrics=metrics
-            )
-            lacks_buffers = member_state(restored(result, weights)).keys() != weights.keys()
-            return "steps" if lacks_buffers else self._validated(result, weights)
-
-        return self._check(spec, Evidence(witness, from_the_checkpoint))
+        return self._check(run.spec, lambda: self._examiner.of_run(run))
 
     def _screening_moved(self, run: Run) -> bool:
         """Whether a screening of its design that is as old as format 1 is outdated."""
@@ -183,14 +103,14 @@ class Currency:
         self._note([spec for spec in specs if self._check_screening(spec)], "screening")
         return any(self.store.outdated(spec) for spec in specs)
 
-    def _check(self, spec: Identity, evidence: Evidence) -> bool:
+    def _check(self, spec: Identity, evidence: Callable[[], Evidence]) -> bool:
         """Bring a result's mark up to date. Returns whether it has just been found outdated."""
         old = self.store.check(spec)
         if spec.id in self._seen or (old and old.edition == edition() and not spec.model.has_own_code):
             return False
         self._seen.add(spec.id)
         with suppress(MissingCodeError, DamagedError):  # Then nothing can be told, and using it names the cause.
-            new = judged(spec, old, evidence)
+            new = judged(spec, old, evidence())
             if new and new != old:
                 self.store.mark(spec, new)
         return bool(self.store.outdated(spec)) and not (old and old.outdated)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from qbet_cli.study.context import Context
+
 if TYPE_CHECKING:
-    from qbet_cli.study.launching import Launcher
     from qbet_cli.study.trainer import Trainer, Wanted
 
 T = TypeVar("T")
@@ -19,8 +20,9 @@ class Work(NamedTuple):
     share: float = 1.0  # of its schedule
 
 
-def in_words(seconds: float, launch: "Launcher | None" = None) -> str:
-    where = " if the cluster's cores are like these, and without its queue" if launch and launch.remote else ""
+def in_words(seconds: float, context: Context | None = None) -> str:
+    remote = seconds and context and context.launch.remote
+    where = " if the cluster's cores are like these, and without its queue" if remote else ""
     if seconds < 5:
         return f"It will take a few seconds{where}."
     if seconds < 90:
@@ -51,14 +53,16 @@ def total_from_a_sample(items: Sequence[T], amounts: Sequence[float], seconds_ea
 
 
 def training_seconds(trainer: "Trainer", work: Sequence[Work]) -> float:
+    if not work:
+        return 0.0
+
     from qbet_cli.models.machine import using_threads
-    from qbet_cli.tasks.learner import learner_class
-    from qbet_cli.tasks.loading import data_of
+    from qbet_cli.tasks.loading import data_of, steps_of
     from qbet_cli.training.jobs import TrainJob
     from qbet_cli.training.timing import seconds_of
 
     def steps(job: TrainJob) -> int:
-        return learner_class(job.runs[0]).steps_for(job.runs[0], data_of(job.runs[0], job.data_path))
+        return steps_of(job.runs[0], data_of(job.runs[0], job.data_path))
 
     def seconds_a_step(job: TrainJob) -> float:
         data = data_of(job.runs[0], job.data_path)

@@ -6,6 +6,7 @@ from qbet_cli.config.identity import Run
 from qbet_cli.config.labels import labels_of
 from qbet_cli.config.specs import digest
 from qbet_cli.errors import QbetError
+from qbet_cli.screening.ridge_job import RidgeJob, ridge_job
 from qbet_cli.store.records import Picked, Picks
 from qbet_cli.store.rows import ridge_in
 from qbet_cli.study import ranking
@@ -36,10 +37,11 @@ def _ridge(trainer: Trainer, sweep: RankedSweep) -> Ridge:
     if scores or context.settings.dry_run:
         return Ridge(scores, data)
 
-    from qbet_cli.screening.ridge import ridge_job
+    def launch(lacking: RidgeJob) -> None:
+        trainer.launch(lacking.pieces(trainer.launch.workers), "Ridge scores")
 
     job = ridge_job([row.spec for row in sweep.rows], kind, options, path)
-    values, failures = job.scores(context.store, trainer.launch, trainer.launch.workers, force=False)
+    values, failures = job.scores(context.store, False, launch)
     for spec in [spec for spec in job.specs if spec.id in failures][:1]:
         context.listener.note(f"{len(failures):,} designs, such as {spec.label}, have {failures[spec.id]}")
     return Ridge({spec.model.id: values[spec.id] for spec in job.specs if spec.id in values}, data)

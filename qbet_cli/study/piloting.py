@@ -10,10 +10,9 @@ from qbet_cli.study.estimates import Work
 from qbet_cli.study.listener import counted
 from qbet_cli.study.trainer import Trainer, Wanted
 from qbet_cli.tasks import options_of_run
-from qbet_cli.tasks.learner import learner_class
-from qbet_cli.tasks.loading import data_of
+from qbet_cli.tasks.loading import data_of, steps_of
 from qbet_cli.training.halving import Entrant, Plan, Scored, halve, in_order, rungs_for
-from qbet_cli.training.recording import pilot_name
+from qbet_cli.training.planning import pilot_name
 
 
 def scored(pilots: Sequence[Wanted], ridge: Mapping[str, float]) -> list[Scored]:
@@ -23,7 +22,7 @@ def scored(pilots: Sequence[Wanted], ridge: Mapping[str, float]) -> list[Scored]
 
 def rungs_of(pilot: Wanted) -> list[float]:
     run = pilot.run
-    steps = learner_class(run).steps_for(run, data_of(run, pilot.data_path))
+    steps = steps_of(run, data_of(run, pilot.data_path))
     return rungs_for(steps, run.recipe.warmup)
 
 

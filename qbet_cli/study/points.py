@@ -44,8 +44,7 @@ class Point:
         if not self.open_epochs:
             return recipe
         data = load_data(self.settings.task.kind, self.options.stored(), self.settings.data)
-        count = len(data.arrays[self.options.examples])
-        epoch_steps = math.ceil(count / (recipe.batch_size or count))
+        epoch_steps = self.options.steps_an_epoch(len(data.arrays[self.options.examples]), recipe.batch_size)
         return recipe.but(epochs=max(recipe.epochs, math.ceil(USUAL_STEPS / epoch_steps)))
 
     @property

@@ -28,7 +28,7 @@ from qbet_cli.study.trainer import Trainer, Wanted
 from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.loading import data_of
 from qbet_cli.training.halving import Plan, Stage
-from qbet_cli.training.jobs import check_trainable
+from qbet_cli.training.planning import check_trainable
 
 
 class Difference(NamedTuple):

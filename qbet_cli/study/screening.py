@@ -1,20 +1,17 @@
 """`screen`: the sweeps that a request means, and carrying them out."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from qbet_cli.config.identity import Screening
 from qbet_cli.config.limits import check_trials
+from qbet_cli.screening.sweep import Sweep
 from qbet_cli.store.records import SweepRecord
 from qbet_cli.store.rows import ScreenRow, ridge_in
 from qbet_cli.study.context import Context
-from qbet_cli.study.estimates import in_words, timed, total_from_a_sample
+from qbet_cli.study.estimates import in_words, total_from_a_sample
 from qbet_cli.study.listener import counted
 from qbet_cli.study.points import Point
-
-if TYPE_CHECKING:
-    from qbet_cli.screening.sweep import Sweep
 
 
 @dataclass(frozen=True)
@@ -29,11 +26,11 @@ class FinishedSweep:
         return {f"{spec.id} ({spec.label})": self.record.failures[spec.id] for spec in failed}
 
 
-def announce(context: Context, sweep: "Sweep") -> None:
-    configurations = len(sweep.costs)
+def announce(context: Context, sweep: Sweep) -> None:
+    configurations = len(sweep.specs)
     check_memory(context, sweep)
-    gaps = sweep.missing(sweep.specs, sweep.trials).values()
-    new, whole = sum(len(gap) for own in gaps for gap in own), sum(not own for own in gaps)
+    gaps = [] if sweep.finished else sweep.missing(sweep.specs, sweep.trials).values()
+    new, whole = sum(len(gap) for own in gaps for gap in own), configurations - sum(map(bool, gaps))
     context.note_damage("It will be recomputed.")
     to_run = f"up to {counted(new, 'trial')}" if sweep.race else counted(new, "trial")
     context.listener.note(
@@ -42,8 +39,11 @@ def announce(context: Context, sweep: "Sweep") -> None:
     )
 
 
-def check_memory(context: Context, sweep: "Sweep") -> None:
+def check_memory(context: Context, sweep: Sweep) -> None:
     """A witness holds three trials at once, and each weight is drawn before it is used."""
+    if sweep.finished:
+        return
+
     from qbet_cli.models.memory import check_fits
 
     largest = max(sweep.specs, key=lambda spec: sweep.costs[spec.id].total_params)
@@ -51,53 +51,44 @@ def check_memory(context: Context, sweep: "Sweep") -> None:
     check_fits("Screening", largest.model, needed, context.launch.free_memory())
 
 
-def seconds_of(context: Context, sweep: "Sweep") -> float:
+def seconds_of(context: Context, sweep: Sweep) -> float:
     """About how long the sweep will take; with `race=`, at most."""
+    if sweep.finished:
+        return 0.0
+
     from qbet_cli.models.machine import using_threads
-    from qbet_cli.models.weights import SharedDraws
-    from qbet_cli.screening.ridge import ridge_score
-    from qbet_cli.screening.trials import Prober
-    from qbet_cli.tasks.loading import load_data
+    from qbet_cli.screening.timing import seconds_a_trial, seconds_for_ridge
 
     device, gaps = context.launch.local_device, sweep.missing(sweep.specs, sweep.trials)
-
-    def seconds_a_trial(spec: Screening) -> float:
-        prober = Prober(spec, device)
-        trials = range(min(prober.chunk, 1024))
-        shared: SharedDraws = {}
-        first = timed(lambda: prober.tables(range(1)))  # It may load or compile kernels.
-        if spec.backend.name != "native" and first > 1:
-            return first
-        drawing = timed(lambda: prober.tables(trials, shared))
-        return (drawing if len(sweep.specs) == 1 else timed(lambda: prober.tables(trials, shared))) / len(trials)
-
-    def seconds_for_ridge(spec: Screening) -> float:
-        job = sweep.ridge_job
-        data = load_data(job.kind, job.options, job.data_path)
-        return timed(lambda: ridge_score(spec, job.kind, job.options, data, device))
-
+    trials, alone = [sum(map(len, gaps[spec.id])) for spec in sweep.specs], len(sweep.specs) == 1
     with using_threads(context.settings.threads):
-        trials = [sum(map(len, gaps[spec.id])) for spec in sweep.specs]
-        seconds = total_from_a_sample(sweep.specs, trials, seconds_a_trial)
+        seconds = total_from_a_sample(sweep.specs, trials, lambda spec: seconds_a_trial(spec, device, alone))
         lacking = sweep.ridge_job.lacking(context.store, sweep.force) if sweep.ridge else []
         if lacking:
-            seconds += total_from_a_sample([lacking[len(lacking) // 2]], [len(lacking)], seconds_for_ridge)
+            middle = [lacking[len(lacking) // 2]]
+            seconds += total_from_a_sample(middle, [len(lacking)], partial(seconds_for_ridge, sweep.ridge_job, device))
     return seconds / (context.launch.workers if context.launch.remote else 1)
 
 
-def execute(context: Context, sweep: "Sweep") -> FinishedSweep:
+def execute(context: Context, sweep: Sweep) -> FinishedSweep:
     from qbet_cli.store.tables import refresh_csv
 
-    for spec in sweep.specs:
-        context.currency.begin_screening(spec)
-    record = sweep.run(context.launch, context.launch.workers, context.launch.device)
+    record = sweep.finished
+    if record:
+        context.store.folder(sweep.task, "sweeps").save(sweep.id, record)  # That makes it the latest.
+    else:
+        from qbet_cli.screening.filling import Filling
+
+        for spec in sweep.specs:
+            context.currency.begin_screening(spec)
+        record = Filling(sweep, context.launch, context.launch.workers).run(context.launch.device)
     context.note_damage("It was recomputed.")
     refresh_csv(context.store, sweep.task)
     context.note_damage("It is left out until its command runs again.")
     return FinishedSweep(record, context.store.rows_of(record), context.store.root / sweep.task / "screen.csv")
 
 
-def sweeps_of(context: Context, points: list[Point]) -> list["Sweep"]:
+def sweeps_of(context: Context, points: list[Point]) -> list[Sweep]:
     """One for each task and number of trials."""
     groups: dict[tuple[str, int], dict[str, Point]] = {}
     for point in points:
@@ -105,8 +96,6 @@ def sweeps_of(context: Context, points: list[Point]) -> list["Sweep"]:
         group = groups.setdefault((point.settings.task.name, point.settings.trials), {})
         group.setdefault(point.screening().id, point)
     context.request.note_duplicates(len(points) - sum(map(len, groups.values())))
-
-    from qbet_cli.screening.sweep import Sweep
 
     sweeps = []
     for (task, trials), group in groups.items():
@@ -133,17 +122,17 @@ def sweeps_of(context: Context, points: list[Point]) -> list["Sweep"]:
 def screen(context: Context) -> list[FinishedSweep]:
     """Nothing, in a dry run."""
     sweeps = sweeps_of(context, context.request.points("space", "screen_space"))
-    context.launch  # noqa: B018  A wrong device or launcher is refused now, in a dry run too.
+    context.check_launcher()
     for sweep in sweeps:
         announce(context, sweep)
     context.note_skipped()
     if context.settings.dry_run:
-        context.listener.note(in_words(sum(seconds_of(context, sweep) for sweep in sweeps), context.launch))
+        context.listener.note(in_words(sum(seconds_of(context, sweep) for sweep in sweeps), context))
         return []
     return [execute(context, sweep) for sweep in sweeps]
 
 
-def stored_ridge(context: Context, sweep: "Sweep") -> dict[str, float]:
+def stored_ridge(context: Context, sweep: Sweep) -> dict[str, float]:
     """By config, if the sweep has been run before."""
     record = context.store.folder(sweep.task, "sweeps").record(sweep.id, SweepRecord)
     return ridge_in(context.store.rows_of(record)) if record else {}

@@ -11,9 +11,11 @@ from qbet_cli.store.records import EvaluationRecord
 from qbet_cli.store.rows import by_configuration, ridge_in
 from qbet_cli.study import screening
 from qbet_cli.study.candidates import candidates, selecting_request
+from qbet_cli.study.contest import Contest
 from qbet_cli.study.context import Context
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
+from qbet_cli.study.trainer import Trainer
 from qbet_cli.tasks import measured_on
 
 if TYPE_CHECKING:
@@ -67,8 +69,6 @@ def select(request: Request, listener: Listener) -> Selection | None:
     screening.check_memory(context, sweep)
 
     from qbet_cli.report.standings import Standings
-    from qbet_cli.study.contest import Contest
-    from qbet_cli.study.trainer import Trainer
 
     hybrids = {spec.model.id for spec in sweep.specs if spec.model.has_circuit or sweep.costs[spec.id].hybrid}
     field, trainer = candidates(context.request, space, hybrids), Trainer(context)

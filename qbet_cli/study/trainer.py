@@ -4,21 +4,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from qbet_cli.config.identity import Run
 from qbet_cli.store.records import Facts, RunPlan
 from qbet_cli.store.rows import StoredRun
-from qbet_cli.store.tables import refresh_csv
 from qbet_cli.study.context import Context
 from qbet_cli.study.estimates import Work, in_words, training_seconds
 from qbet_cli.study.listener import counted
 from qbet_cli.study.points import Point
 from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.loading import data_of, load_data
-from qbet_cli.training.jobs import TrainJob, check_trainable, ensembles, is_stored
-from qbet_cli.training.memory import Footprint, footprint
-from qbet_cli.training.recording import keep_data
+from qbet_cli.training.planning import check_trainable, ensembles, is_stored, keep_data
+
+if TYPE_CHECKING:
+    from qbet_cli.study.launching import Launcher
+    from qbet_cli.training.jobs import TrainJob
+    from qbet_cli.training.memory import Footprint
 
 _USABLE = 0.8  # of the free memory, by the members of one network
 
@@ -43,11 +45,15 @@ class FinishedTraining:
 class Trainer:
     def __init__(self, context: Context) -> None:
         self.context, self.store, self.settings = context, context.store, context.settings
-        self.launch = context.launch
+        context.check_launcher()
         self.failures: dict[str, str] = {}
         self.asked: dict[str, Run] = {}  # by id
         self._described: set[str] = set()
         self._footprints: dict[str, Footprint] = {}
+
+    @property
+    def launch(self) -> "Launcher":
+        return self.context.launch
 
     def wanted(self, points: Sequence[Point]) -> list[Wanted]:
         """Reads the data, since its contents are part of each run's id."""
@@ -111,8 +117,10 @@ class Trainer:
             folder.save("plan", RunPlan(spec=wanted.run, data_path=wanted.data_path, pilot=pilot, facts=wanted.facts))
         self.context.currency.begin_run(wanted.run, wanted.facts)
 
-    def footprint(self, wanted: Wanted) -> Footprint:
+    def footprint(self, wanted: Wanted) -> "Footprint":
         """Seeds and learning rates share one."""
+        from qbet_cli.training.memory import footprint
+
         run = wanted.run
         key = run.but(recipe=run.recipe.but(lr=1.0)).series
         if key not in self._footprints:
@@ -120,8 +128,10 @@ class Trainer:
             self._footprints[key] = footprint(run, data, self.launch.local_device, self.launch.free_memory())
         return self._footprints[key]
 
-    def jobs_for(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> list[TrainJob]:
+    def jobs_for(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> list["TrainJob"]:
         """The longest first, as far as that can be told: a fit, which shows no progress, and then by size."""
+        from qbet_cli.training.jobs import TrainJob
+
         by_id, sized = {each.run.id: each for each in wanted}, list[tuple[float, TrainJob]]()
         room = self.launch.free_memory() / (1 if self.launch.on_gpu else self.launch.side_by_side)
         for path in dict.fromkeys(each.data_path for each in wanted):
@@ -154,7 +164,7 @@ class Trainer:
         store.damage.clear()  # What is still damaged is found again.
 
     def say_time(self, work: Sequence[Work], besides: float = 0.0) -> None:
-        self.context.listener.note(in_words(training_seconds(self, work) + besides, self.launch))
+        self.context.listener.note(in_words(training_seconds(self, work) + besides, self.context))
 
     def carry_out(self, wanted: Sequence[Wanted]) -> list[Run]:
         left = self.announce(wanted)
@@ -175,6 +185,8 @@ class Trainer:
 
     def conclude(self) -> FinishedTraining:
         """Nothing, in a dry run."""
+        from qbet_cli.store.tables import refresh_csv
+
         runs = [] if self.settings.dry_run else list(self.asked.values())
         tasks = dict.fromkeys(run.task for run in runs)
         for task in tasks:

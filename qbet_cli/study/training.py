@@ -1,7 +1,7 @@
 """`train`: named configurations, a sweep's picks, halving, and ablations."""
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 from qbet_cli.config.identity import Run
 from qbet_cli.config.model import Ablation
@@ -11,11 +11,10 @@ from qbet_cli.study import ranking
 from qbet_cli.study.choosing import HYBRID, chosen_run, described_run
 from qbet_cli.study.context import Context
 from qbet_cli.study.listener import Listener
+from qbet_cli.study.picking import train_by_halving, train_ranked
 from qbet_cli.study.request import Request
 from qbet_cli.study.shells import with_data_of
-
-if TYPE_CHECKING:
-    from qbet_cli.study.trainer import FinishedTraining, Trainer
+from qbet_cli.study.trainer import FinishedTraining, Trainer
 
 
 def variants_of(run: Run, ablations: list[Ablation | None]) -> list[Run]:
@@ -23,7 +22,7 @@ def variants_of(run: Run, ablations: list[Ablation | None]) -> list[Run]:
     return [run.but(model=model, backend=run.backend if model.has_circuit else Backend()) for model in models]
 
 
-def _train_ablations(trainer: "Trainer", asked: list[Ablation], among: list[Run]) -> None:
+def _train_ablations(trainer: Trainer, asked: list[Ablation], among: list[Run]) -> None:
     """The winner again, with its own recipe and seeds, less part of its circuit. Without `among`, of all stored."""
     context = trainer.context
     winner = chosen_run(context, HYBRID, among=among, own=("seed",))
@@ -46,7 +45,7 @@ def _asked_ablations(request: Request) -> list[Ablation]:
     return [each for each in get_args(Ablation) if asked & {each, "all", True}]
 
 
-def _train(request: Request, listener: Listener) -> "FinishedTraining":
+def _train(request: Request, listener: Listener) -> FinishedTraining:
     ablations = _asked_ablations(request)
     context = Context(request.but(ablate=request.given("ablate")), listener)
     settings = context.settings
@@ -65,9 +64,6 @@ def _train(request: Request, listener: Listener) -> "FinishedTraining":
         sweep = ranking.ranked_sweep(context)
         context = context.under(with_data_of(context.request, sweep.record))
 
-    from qbet_cli.study.picking import train_by_halving, train_ranked
-    from qbet_cli.study.trainer import Trainer
-
     trainer = Trainer(context)
     if not ranks:
         runs = trainer.train(points) if points else []
@@ -80,7 +76,7 @@ def _train(request: Request, listener: Listener) -> "FinishedTraining":
     return trainer.conclude()
 
 
-def train(request: Request, listener: Listener) -> list["FinishedTraining"]:
+def train(request: Request, listener: Listener) -> list[FinishedTraining]:
     """Each task that is picked from has a sweep, and so a turn, of its own."""
     tasks = request.axes.get("task", [])
     if len(tasks) > 1 and request.multirun and "top_k" in request.axes:

@@ -1,5 +1,6 @@
 """One folder for each kind of task. This level is light; a kind's modules load when they are needed."""
 
+import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -52,6 +53,9 @@ class TaskOptions(Spec):
     def downloads(self) -> bool:
         """Whether its data is downloaded when no `data=` is given."""
         return False
+
+    def steps_an_epoch(self, examples: int, batch_size: int | None) -> int:
+        return math.ceil(examples / (batch_size or examples))
 
     @abstractmethod
     def input_size(self, path: str | None) -> InputSize:

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 
 from qbet_cli.config.limits import MAX_DATA_BYTES
 from qbet_cli.config.specs import digest
@@ -63,19 +64,19 @@ def existing(path: str) -> Path:
 
 
 def cache_folder() -> Path:
-    import pooch
-
-    return Path(os.environ.get("QBET_CACHE_DIR") or pooch.os_cache("qbet"))
+    return Path(os.environ.get("QBET_CACHE_DIR") or platformdirs.user_cache_dir("qbet"))
 
 
 def cached(path: Path, make: Callable[[], Dataset]) -> Dataset:
     """The data set stored at `path`, made first if it is missing or damaged."""
-    with suppress(FileNotFoundError, DamagedError):
+    with suppress(OSError, DamagedError):
         arrays = read_arrays(path)
         facts, notes, kept = json.loads(str(arrays.pop("about")))
         return Dataset(arrays, facts, notes, {name: arrays.pop(name) for name in kept})
     data = make()
-    write_arrays(path, data.arrays | data.kept | {"about": json.dumps([data.facts, data.notes, list(data.kept)])})
+    with suppress(OSError):  # A cache only saves time.
+        about = json.dumps([data.facts, data.notes, list(data.kept)])
+        write_arrays(path, data.arrays | data.kept | {"about": about})
     return data
 
 

@@ -21,6 +21,7 @@ from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import Facts
 from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.dataset import Dataset
+from qbet_cli.tasks.loading import steps_of
 from qbet_cli.tasks.optimisers import Optimiser, optimiser_for
 
 PLATEAU = 0.9  # A loss above this share of a trivial model's is still on the first plateau.
@@ -35,7 +36,7 @@ class Assessment(NamedTuple):
 
 def _gradients(loss: Tensor, weights: list[Tensor]) -> Sequence[Tensor]:
     """Of each member's loss, which depends on its own weights alone."""
-    return torch.autograd.grad(loss, weights, torch.ones_like(loss), materialize_grads=True)
+    return torch.autograd.grad(loss.sum(), weights, materialize_grads=True)
 
 
 class BaseLearner(ABC):
@@ -61,7 +62,7 @@ class BaseLearner(ABC):
         self.rates = torch.tensor([run.recipe.lr for run in members], device=device) if mixed else None
         self.options: Any = options_of_run(runs[0])
         self.dataset = data
-        self.epoch_steps = self.steps_for(runs[0], data) // self.recipe.epochs
+        self.epoch_steps = steps_of(runs[0], data) // self.recipe.epochs
         self.data = {name: torch.from_numpy(array).to(device) for name, array in data.arrays.items()}
         self.runner = runner_for(runs[0].backend)
         self.trained: dict[str, tuple[nn.Module, Optimiser]] = {}
@@ -88,12 +89,6 @@ class BaseLearner(ABC):
     def members_for(run: Run, data: Dataset) -> int:
         """How many networks one run trains."""
         return 1
-
-    @staticmethod
-    def steps_for(run: Run, data: Dataset) -> int:
-        """Of a run's whole schedule."""
-        count = len(data.arrays[options_of_run(run).examples])
-        return run.recipe.epochs * math.ceil(count / (run.recipe.batch_size or count))
 
     @abstractmethod
     def step(self, number: int) -> Tensor:

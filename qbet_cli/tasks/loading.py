@@ -6,7 +6,7 @@ from functools import lru_cache
 from qbet_cli.config.identity import Run
 from qbet_cli.config.specs import Values
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks import kind_of
+from qbet_cli.tasks import kind_of, options_of_run
 from qbet_cli.tasks.dataset import Dataset
 
 
@@ -28,3 +28,10 @@ def data_of(run: Run, path: str | None) -> Dataset:
     if data.digest != run.data:
         raise QbetError(f"{path or 'The default data'} is not the data of run {run.id}. Pass that data as data=PATH.")
     return data
+
+
+def steps_of(run: Run, data: Dataset) -> int:
+    """Of its whole schedule. A model that is fitted in one go takes one."""
+    options = options_of_run(run)
+    examples = len(data.arrays[options.examples])
+    return run.recipe.epochs * options.steps_an_epoch(examples, run.recipe.batch_size)

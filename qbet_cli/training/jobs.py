@@ -11,39 +11,15 @@ import numpy as np
 import torch
 
 from qbet_cli.config.identity import Run
-from qbet_cli.errors import QbetError, cause_of
-from qbet_cli.quantum.backends import check_installed
+from qbet_cli.errors import cause_of
 from qbet_cli.store.files import Arrays
-from qbet_cli.store.records import Pilot
 from qbet_cli.store.results import SAVE_SECONDS, Store
-from qbet_cli.tasks import kind_of
 from qbet_cli.tasks.learner import learner_class
 from qbet_cli.tasks.loading import data_of
 from qbet_cli.training import witness
+from qbet_cli.training.planning import is_stored
 from qbet_cli.training.progress import Progress
-from qbet_cli.training.recording import pilot_name, record_pilots, record_results
-
-
-def check_trainable(run: Run) -> None:
-    backend = run.backend
-    check_installed(backend.name)
-    later = f"Train with backend=native and no shots, then run qbet evaluate backend={backend.name}"
-    if backend.name.startswith("ibm"):
-        raise QbetError(f"backend={backend.name} gives no gradients, so it cannot train. {later}.")
-    if (backend.shots or backend.name == "aer") and not run.model.trains_by_measurement:
-        shots = f" shots={backend.shots}" if backend.shots else ""
-        raise QbetError(
-            f"{run.model.label} needs gradients of its circuits' inputs, which measurement does not give. "
-            f"{later}{shots}."
-        )
-
-
-def is_stored(store: Store, run: Run, pause_at: float | None) -> bool:
-    """A pilot of format 1 does not say whether it was on its plateau, so it is taken again."""
-    if pause_at is None:
-        return store.finished(run) is not None
-    pilot = store.run(run).record(pilot_name(pause_at), Pilot)
-    return pilot is not None and pilot.plateau is not None
+from qbet_cli.training.recording import record_pilots, record_results
 
 
 @dataclass(frozen=True)
@@ -146,14 +122,3 @@ class TrainJob:
             if progress.seconds > SAVE_SECONDS:  # The final metrics take a while too.
                 save()
             record_results(store, progress, self.data_path)
-
-
-def ensembles(runs: Sequence[Run], together: bool) -> list[list[Run]]:
-    """Seeds, and perhaps rates, train as one where that is faster: on a GPU (`together`), and for tiny tasks."""
-    groups: dict[str, list[Run]] = {}
-    for run in runs:
-        kind, key = kind_of(run.kind), run.id
-        if run.model.takes_steps and (together or kind.tiny):
-            key = run.but(recipe=run.recipe.but(lr=1.0)).series if kind.mixes_rates else run.series
-        groups.setdefault(key, []).append(run)
-    return list(groups.values())

@@ -2,27 +2,15 @@
 
 import numpy as np
 
-from qbet_cli.config.identity import Run
 from qbet_cli.models.building import attention_parameters, circuits_of, hardware_of, is_hybrid
 from qbet_cli.models.machine import describe
 from qbet_cli.models.weights import count_parameters, member_state
 from qbet_cli.quantum.sketch import SKETCHES, sketched
 from qbet_cli.store.records import Pilot, RunResult
 from qbet_cli.store.results import Store
-from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.training import witness
+from qbet_cli.training.planning import pilot_name
 from qbet_cli.training.progress import Progress
-
-
-def pilot_name(share: float) -> str:
-    return f"pilot-{share:.6f}"
-
-
-def keep_data(store: Store, run: Run, data: Dataset) -> None:
-    """Store what a trained model's users need of its data, unless a sound copy is there."""
-    folder = store.folder(run.task, "data")
-    if data.kept and folder.arrays(run.data) is None:
-        folder.save_arrays(run.data, data.kept)
 
 
 def record_pilots(store: Store, progress: Progress, pause_at: float) -> None:

@@ -8,6 +8,8 @@ class Space(NamedTuple):
     seeds: int
     factors: tuple[float, ...]  # of the task's learning rate
     judged: str  # the metric of regret. None of these reads a test set.
+    lower_is_better: bool = False  # of the metric that choices are made on
+    together: bool = False  # train the seeds as the members of one network
 
 
 _TABLE = Space({"task": "table"}, 6, (1 / 3, 1, 3), "val_accuracy")
@@ -18,7 +20,7 @@ FIRST = {
     "manifold_6": _TABLE,
     "curves_4": _TABLE,
     "parity_10_planes3": _TABLE,
-    "digits": Space({"task": "digits"}, 2, (1 / 3, 1, 3), "val_accuracy"),
+    "digits": Space({"task": "digits"}, 2, (1 / 3, 1, 3), "val_accuracy", together=True),
     "cifar10": Space(
         {"task": "cifar10", "reps": [1, 3], "init": ["normal", "xavier"], "epochs": 3}, 2, (1,), "val_accuracy"
     ),
@@ -32,7 +34,7 @@ SECOND = {
     "qm9_smiles": Space(
         {
             "task": "qm9_smiles",
-            "qsam": ["classical", "canonical", "v1", "v3"],
+            "qsam": ["canonical", "v1", "v3"],
             "reps": [1, 3],
             "init": "xavier",
             "epochs": 1,
@@ -41,6 +43,7 @@ SECOND = {
         2,
         (1,),
         "f1",
+        lower_is_better=True,
     ),
     "qm9_graph": Space({"task": "qm9_graph", "init": "xavier", "epochs": 1, "epoch_steps": 200}, 2, (1,), "val_f1"),
 }

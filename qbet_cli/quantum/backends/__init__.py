@@ -1,12 +1,14 @@
-"""The backends. Each optional library is imported only when its backend is asked for."""
+"""The backends. Each library is imported only when its backend is asked for."""
 
 from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
 from qbet_cli.config.specs import Backend
 from qbet_cli.errors import QbetError
-from qbet_cli.quantum.backends.base import Runner
-from qbet_cli.quantum.backends.native import Native, NativeShots
 from qbet_cli.store.jobs import JobLog
+
+if TYPE_CHECKING:
+    from qbet_cli.quantum.backends.base import Runner
 
 _NEEDS = {"pennylane": ("pennylane", "pennylane"), "aer": ("qiskit_aer", "qiskit")}
 _NEEDS |= dict.fromkeys(("ibm_fake", "ibm"), ("qiskit_ibm_runtime", "qiskit"))
@@ -18,10 +20,12 @@ def check_installed(name: str) -> None:
         raise QbetError(f'This needs {module}. In the project\'s folder, run: pip install ".[{extra}]"')
 
 
-def runner_for(spec: Backend, log: JobLog | None = None) -> Runner:
+def runner_for(spec: Backend, log: JobLog | None = None) -> "Runner":
     """A simulator. `log` keeps a fake device's jobs and counts."""
     check_installed(spec.name)
     if spec.name == "native":
+        from qbet_cli.quantum.backends.native import Native, NativeShots
+
         return NativeShots(spec.shots) if spec.shots else Native()
     if spec.name == "pennylane":
         from qbet_cli.quantum.backends.pennylane import PennyLane, PennyLaneShots

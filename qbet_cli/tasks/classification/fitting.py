@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from qbet_cli.config.identity import Run
 from qbet_cli.config.labels import as_typed
 from qbet_cli.models.networks import FittedNetwork
 from qbet_cli.store.files import Arrays
 from qbet_cli.tasks.classification.learner import ClassificationLearner, Examples, Fold
 from qbet_cli.tasks.classification.metrics import balancing_weights, measured
-from qbet_cli.tasks.dataset import Dataset, sample_rows
+from qbet_cli.tasks.dataset import sample_rows
 
 _TIMED_EXAMPLES = 1000
 
@@ -27,10 +26,6 @@ class Fitting(ClassificationLearner):
     """Its one step does it all. A task's `FittingLearner` joins this to its own learner."""
 
     network: FittedNetwork
-
-    @staticmethod
-    def steps_for(run: Run, data: Dataset) -> int:
-        return 1
 
     def _fit(self, examples: Examples, chosen: dict[str, Any]) -> None:
         labels = examples.labels.cpu()

@@ -34,6 +34,9 @@ class Options(MoleculeOptions):
     def goal(self) -> Goal:
         return Goal("val_f1")
 
+    def steps_an_epoch(self, examples: int, batch_size: int | None) -> int:
+        return self.epoch_steps
+
     def input_size(self, path: str | None) -> InputSize:
         return InputSize(tokens=self.noise_tokens)
 

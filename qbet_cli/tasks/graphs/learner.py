@@ -87,10 +87,6 @@ class Learner(BaseLearner):
         return Graphs(facts["nodes"], len(facts["elements"]), len(BONDS), options.noise_tokens, widths)
 
     @staticmethod
-    def steps_for(run: Run, data: Dataset) -> int:
-        return run.recipe.epochs * run.options["epoch_steps"]
-
-    @staticmethod
     def made_up(facts: Facts) -> Dataset:
         nodes = facts["nodes"]
         atoms = made_up_numbers("atoms", (16, nodes), len(facts["elements"]))

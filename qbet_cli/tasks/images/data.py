@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from qbet_cli.errors import QbetError
-from qbet_cli.tasks.dataset import Dataset, existing
+from qbet_cli.tasks.dataset import Dataset, cache_folder, cached, existing
 from qbet_cli.tasks.images import Options
 from qbet_cli.tasks.images.cifar import CLASSES, read_cifar
 from qbet_cli.tasks.images.folder import read_folder
@@ -15,15 +15,20 @@ from qbet_cli.tasks.images.records import Reading, numbered
 from qbet_cli.tasks.images.splits import blank_notes, class_notes, copy_notes, three_splits
 
 
-def _digits(options: Options, path: str | None) -> Reading:
+def _bundled_digits() -> Dataset:
     from sklearn.datasets import load_digits
 
+    digits = load_digits()
+    return Dataset({"images": digits.images[:, None].astype(np.uint8), "labels": digits.target}, {})
+
+
+def _digits(options: Options, path: str | None) -> Reading:
     if path:
         raise QbetError(
             "task=digits uses bundled images and takes no data=. Did you mean task=cifar10 or image_folder?"
         )
-    digits = load_digits()
-    given = {"train": numbered(digits.images[:, None].astype(np.uint8), digits.target, "digits")}
+    digits = cached(cache_folder() / "digits.npz", _bundled_digits).arrays  # Importing scikit-learn takes a second.
+    given = {"train": numbered(digits["images"], digits["labels"], "digits")}
     return Reading(three_splits(given, options, path), list("0123456789"))
 
 
