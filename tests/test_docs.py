@@ -13,6 +13,7 @@ from qbet_cli.tasks.images.cifar import read_cifar
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+SMALL_SELECTION = "architecture=dressed trials=4 epochs=1 batch_size=512 seeds=1 baselines=majority"
 
 
 def shrunk(line, task):
@@ -23,6 +24,8 @@ def shrunk(line, task):
         return f"{line} trials=4" + " dry_run=true" * ("probe_sensitivity" in line or "launcher" in line)
     if command == "evaluate":
         return f"{line} examples=2" + " dry_run=true" * ("ibm" in line)
+    if command == "select":  # It has tests of its own. Here it only has to take the settings.
+        return f"{line} dry_run=true" if task != "table" else f"{line} qubits=2 reps=1 {SMALL_SELECTION}"
     if command == "train":
         small = {
             "digits": "batch_size=512",
@@ -31,7 +34,7 @@ def shrunk(line, task):
             "qm9_graph": "samples=40 validation_samples=40 epoch_steps=1 critic_steps=1",
         }
         slow = "launcher" in line or ("experiment=" in line and "paper" not in line)
-        line += " baselines= controls=0" * ("top_k" in line)
+        line += " baselines= controls=0 ridge_k=0" * ("top_k" in line)
         return f"{line} epochs=1 seeds=1 {small.get(task, '')}" + " dry_run=true" * slow
     return f"{line} count=1" if command == "sample" else line
 

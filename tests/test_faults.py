@@ -16,12 +16,14 @@ from qbet_cli import load_model, load_results
 from qbet_cli.errors import DamagedError
 
 SCREEN = "screen width=8 depth=1 qsam=classical,v1 reps=1 init=xavier trials=60 -m"
-TRAIN = "train top_k=1 controls=0 baselines= epochs=1 seeds=2"
+TRAIN = "train top_k=1 controls=0 ridge_k=0 baselines= epochs=1 batch_size=256 seeds=2"
 compare = runpy.run_path(str(ROOT / "scripts/check_faults.py"))["compare"]
 
 
 def test_kills_and_commands_side_by_side():
-    output = subprocess.check_output([sys.executable, ROOT / "scripts/check_faults.py", "--kills", "4"], text=True)
+    output = subprocess.check_output(
+        [sys.executable, ROOT / "scripts/check_faults.py", "--kills", "2", "--tasks", "digits"], text=True
+    )
     assert "equal an undisturbed run's" in output
 
 

@@ -78,8 +78,7 @@ def test_unedited_results_are_current_and_cost_no_new_run(qbet):
     assert ": 0 trials to run" in qbet(first)
     assert ": 0 trials to run" in qbet("screen task=xor trials=20 init=small_normal depth=2 -m")
     with watching_steps() as steps:
-        qbet(f"train top_k=1 from=first select=halving pilot_budget=0.3 {RECIPE} lr=1.5e-3")
-        qbet(f"train top_k=1 from=first controls=0 {RECIPE} lr=1.5e-3 seeds=2 dropout=0.1 flip=true")
+        qbet(f"train top_k=1 from=first controls=0 ridge_k=0 {RECIPE} lr=1.5e-3 seeds=2 dropout=0.1 flip=true")
         qbet("train task=digits qsam=canonical ablate=frozen,unentangled")
         qbet(f"train task=qm9_smiles {TINY} {molecules} epochs=30 warmup=2")
         qbet(f"train task=qm9_graph {gan} {molecules} epochs=2 validation_samples=50")

@@ -164,8 +164,7 @@ def test_a_change_that_moves_no_number_is_checked_once_and_adds_no_row(qbet, sto
 
 def use_plain_pytorch(monkeypatch):
     """In place of the kernels, as on a GPU."""
-    for module in ("kernels.tiles", "quantum.backends.native", "models.transformer.trunk"):
-        monkeypatch.setattr(f"qbet_cli.{module}.has_kernels", lambda x: False)
+    monkeypatch.setattr("qbet_cli.kernels.tiles.KERNELS", False)
 
 
 def test_other_rounding_passes(qbet, monkeypatch):

@@ -6,16 +6,16 @@ import pandas as pd
 import pytest
 import torch
 from helpers import point, table, write_molecules
+from studies import one_line, without_figures
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from qbet_cli import load_model
 from qbet_cli.tasks.loading import load_data
 from qbet_cli.training import jobs
-from qbet_cli.training.halving import schedule
 from qbet_cli.training.progress import Progress
 
 SWEEP = "screen width=8 depth=1 qsam=classical,v1,v2 reps=1,2 init=xavier trials=50 -m"
-QUICK = "epochs=1 seeds=1 baselines="
+QUICK = "epochs=1 seeds=1 batch_size=256 baselines="
 TASKS = {
     "digits": "width=8 dropout=0.1 flip=true epochs=3",
     "qm9_smiles": "width=8 data=molecules.smi samples=50 batch_size=16 epochs=4",
@@ -31,7 +31,7 @@ def results(task="digits", folder="outputs"):
 
 
 def picks(output):
-    return re.findall(r"^(top|bottom|baseline|control|halving) +(\d+)? ", output, re.MULTILINE)
+    return re.findall(r"^(top|bottom|baseline|control|halving|ridge) +(\d+)? ", output, re.MULTILINE)
 
 
 def test_it_learns_and_keeps_the_best_epoch(qbet):
@@ -57,6 +57,20 @@ def test_top_k_adds_the_baseline_and_controls(qbet):
     assert "classical" in set(trained.qsam)
     assert set(trained.width) == {8}
     assert f"{len(trained)} stored, 0 to resume, 0 new" in qbet(f"train top_k=2 controls=2 {QUICK}")
+
+
+def test_top_k_adds_the_best_by_ridge_outside_aucs_correlation(qbet):
+    qbet(SWEEP.replace("reps=1,2", "reps=1,2,3"))
+    qbet(f"train top_k=5 controls=0 ridge_k=0 {QUICK}")
+    by_auc = set(table("train").config)
+    qbet(f"train top_k=5 controls=0 {QUICK}")
+    with without_figures():
+        report = one_line(qbet("report"))
+    qbet(f"{SWEEP.replace('reps=1,2', 'reps=1,2,3')} ridge=true")
+    best = set(table("screen").query("hybrid").nlargest(2, "ridge").config)
+    assert best - by_auc
+    assert set(table("train").config) == by_auc | best
+    assert re.findall(r"Over (\d+) configurations", report) == [str(len(by_auc)), str(len(by_auc | best))]
 
 
 def test_ways_to_choose(qbet):
@@ -131,14 +145,6 @@ def test_a_diverged_run_is_recorded_and_cannot_be_the_best(qbet):
     assert "With a failed seed" in qbet("report")
 
 
-def test_the_halving_schedule_keeps_to_its_budget():
-    for candidates, keep in [(82, 10), (37, 1), (12, 3), (5, 4)]:
-        entrants, shares = np.transpose(schedule(candidates, keep, 0.12))
-        assert entrants[0] == candidates
-        assert entrants @ np.diff(shares, prepend=0) <= 0.1201 * candidates
-    assert schedule(3, 3, 0.12) == []
-
-
 @pytest.mark.parametrize("task", ["digits", "qm9_smiles", "qm9_graph"])
 def test_halving_pauses_the_full_schedule(qbet, task):
     write_molecules()
@@ -151,7 +157,7 @@ def test_halving_pauses_the_full_schedule(qbet, task):
     assert "Halving spent" in output
     halved = results(task)
     assert len(halved) <= 2
-    assert "paused by halving" in qbet("status")
+    assert "paused as pilots" in qbet("status")
     assert "0 new" in qbet(f"train top_k=all {recipe}")
     qbet(f"train top_k=all {recipe} force=true")
     numbers = ["id", *halved.filter(like="val").columns]

@@ -24,9 +24,11 @@ Tokens = Float[Tensor, "members groups lanes tokens width"]
 Batch = Float[Tensor, "members batch tokens width"]
 Flat = np.ndarray[Any, np.dtype[np.float32]]
 
+KERNELS = True  # Without them a CPU runs what a GPU does, which is how that code is tested.
+
 
 def has_kernels(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype == torch.float32
+    return KERNELS and x.is_cpu and x.dtype == torch.float32
 
 
 def is_tiled(x: Tokens) -> bool:

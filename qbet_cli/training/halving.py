@@ -64,7 +64,7 @@ def rungs_for(steps: int, warmup: int) -> list[float]:
 def _stages(entrants: int, keep: int, rungs: Sequence[float]) -> list[Stage]:
     """The field shrinks by the same factor at each rung, down to `keep` after the last."""
     sizes = [round(entrants * (keep / entrants) ** (i / len(rungs))) for i in range(len(rungs))]
-    return [Stage(size, share) for size, share in zip(sizes, rungs, strict=True) if size > keep]
+    return [Stage(max(size, keep + 1), share) for size, share in zip(sizes, rungs, strict=True) if entrants > keep]
 
 
 def plan_within(allowance: float, designs: Sequence[Scored], recipes: int, keep: int, rungs: Sequence[float]) -> Plan:

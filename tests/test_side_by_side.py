@@ -1,0 +1,112 @@
+"""Runs on several cores at once, and the threads of each."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+from helpers import table
+from studies import contents
+
+from qbet_cli.errors import QbetError
+from qbet_cli.store.results import Store
+from qbet_cli.study import crew
+from qbet_cli.study.crew import pace
+from qbet_cli.study.workers import Surroundings
+
+SCRIPT = """
+import os, time, torch
+import sizes
+from qbet_cli import Study
+from qbet_cli.study import crew
+
+print("the script has started")
+crew._PATIENCE, sizes.HIDDEN, main = 0, HIDDEN, os.getpid()
+
+def make(shape, classes):
+    open("makers", "a").write(f"{os.getpid()}\\n")
+    return sizes.network(classes)
+
+take = crew._Shift.take
+
+def after_the_helper(shift):
+    deadline = time.monotonic() + 100
+    while WAITS and crew.threading.current_thread() is crew.threading.main_thread() and time.monotonic() < deadline:
+        if len(set(open("makers").read().split())) > 1:
+            break
+        time.sleep(0.1)
+    return take(shift)
+
+crew._Shift.take = after_the_helper
+for workers in (1, 2):
+    WAITS = workers == 2
+    Study(f"with{workers}").train(architecture=make, epochs=1, batch_size=256, seeds=3, workers=workers)
+"""
+SIZES = """
+from torch import nn
+
+HIDDEN = 8
+
+def network(classes):
+    return nn.Sequential(nn.Flatten(), nn.Linear(64, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, classes))
+"""
+
+
+@pytest.mark.parametrize("hidden", [8, 5], ids=["as on disk", "changed in memory"])
+def test_a_script_without_a_main_guard_gets_one_workers_results(hidden):
+    Path("sizes.py").write_text(SIZES)
+    Path("script.py").write_text(textwrap.dedent(SCRIPT).replace("= 0, HIDDEN,", f"= 0, {hidden},"))
+    output = subprocess.check_output([sys.executable, "script.py"], text=True)
+    assert output.count("the script has started") == 1
+    assert len(set(Path("makers").read_text().split())) == 2
+    pd.testing.assert_frame_equal(*(table("train", folder=each).drop(columns="seconds") for each in ("with1", "with2")))
+    assert contents("with1", "weights.npz") == contents("with2", "weights.npz")
+    assert set(table("train", folder="with2").parameters) == {75 * hidden + 10}
+
+
+def test_a_helpers_progress_and_death_reach_the_command(monkeypatch):
+    class Job:  # It is defined here so that it is sent to the helper whole.
+        size, main = 1, os.getpid()
+
+        def computes_alike(self, store):
+            return True
+
+        def __call__(self, store, device, advance):
+            deadline = time.monotonic() + 100
+            while os.getpid() == self.main and time.monotonic() < deadline:
+                advance(0)
+                time.sleep(0.05)
+            time.sleep(0.3)
+            advance(0.5)
+            if os.getpid() != self.main:
+                os.kill(os.getpid(), 9)
+
+    monkeypatch.setattr(crew, "_PATIENCE", 0)
+    store, amounts, threads = Store("outputs"), [], torch.get_num_threads()
+    with pytest.raises(QbetError, match="A worker was killed"):
+        crew.Crew(Surroundings.here(store), 2, None).run([Job(), Job()], store, 2, amounts.append)
+    assert sum(amounts) == 0.5
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize(
+    ("speeds", "best"),
+    [({1: 10, 2: 18, 4: 30, 8: 45}, 8), ({1: 10, 2: 18, 4: 25, 8: 12}, 4), ({1: 10, 2: 4, 4: 2, 8: 1}, 1)],
+)
+def test_a_job_settles_on_the_threads_that_help(monkeypatch, speeds, best):
+    now, used = [1.0], []
+    monkeypatch.setattr(pace.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(pace, "set_threads", lambda threads: None)
+    own = pace.Pace(adapts=True)
+    with own.of_a_job(8):
+        while now[0] < 120:
+            now[0] += 0.1 / speeds[own.using]
+            own.advance(1, 8)
+            used.append(own.using)
+    assert len(used) > 0.95 * 1190 * speeds[best]
+    assert own.best == best
