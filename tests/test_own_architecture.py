@@ -32,7 +32,7 @@ def test_the_example_runs_from_the_command_line(qbet, data):
     swept = "architecture.options.layers=1,2 architecture.options.qubits=2,3"
     qbet(f"screen task=table data={data} architecture=reuploader {swept} trials=6 -m")
     assert table("screen", "table").label.nunique() == 4
-    qbet("train top_k=1 controls=0 seeds=1 epochs=12 lr=0.1 baselines=majority")
+    qbet("train top_k=1 ridge_k=0 controls=0 seeds=1 epochs=12 lr=0.1 baselines=majority")
     runs = table("train", "table").set_index("architecture")
     assert runs.val_accuracy["reuploader"] > runs.val_accuracy["majority"] + 10
     with without_figures():
@@ -52,7 +52,7 @@ def test_the_example_runs_from_python_and_loads_again(data, monkeypatch):
         architecture=reuploader, options={"layers": [1, 2], "qubits": [2, 3]}, trials=6, multirun=True
     )
     assert screened.label.nunique() == 4
-    (run,) = study.train(top_k=1, controls=0, seeds=1, epochs=4, baselines=None).itertuples()
+    (run,) = study.train(top_k=1, ridge_k=0, controls=0, seeds=1, epochs=4, baselines=None).itertuples()
     rows = plants(64, 2)
     expected = study.predict(rows).filter(like="probability")
 

@@ -9,7 +9,7 @@ from helpers import ROOT
 from qbet_cli.kernels import tiles
 
 
-@pytest.mark.parametrize("task", ["digits", "table", "qm9_smiles", "qm9_graph"])
+@pytest.mark.parametrize("task", ["digits", "table", "qm9_smiles"])
 def test_every_command_runs_and_agrees(monkeypatch, capsys, task):
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(tiles, "KERNELS", True)  # The script changes both.

@@ -36,7 +36,7 @@ from qbet_cli.screening.trials import Prober
 SCREEN = f"screen {TINY} qsam=classical,v1 measurement=probs reps=2 init=xavier trials=20 -m"
 TRAIN = f"train {TINY} qsam=classical,v1 measurement=probs reps=2 init=xavier {BRIEF} -m"
 OWN_SCREEN, OWN_TRAIN = f"screen {TINY} qsam=own trials=8", f"train {TINY} qsam=own {BRIEF}"
-HALVING = f"train top_k=1 select=halving pilot_budget=0.4 {BRIEF}"
+HALVING = f"train top_k=1 select=halving pilot_budget=0.6 {BRIEF}"
 THREE_HYBRIDS = f"screen {TINY} qsam=v1 measurement=probs reps=1,2,3 init=xavier trials=20 -m"
 PLUG_IN = {
     "configs/qsam/own.yaml": "file: parts.py\nfunction: Own\n",

@@ -153,7 +153,7 @@ def test_halving_pauses_the_full_schedule(qbet, task):
         f"screen task={task} {'' if task == 'qm9_graph' else 'width=8 measurement=probs'} depth=1 "
         "reps=1 init=xavier trials=20 -m"
     )
-    output = qbet(f"train top_k=1 select=halving pilot_budget=0.3 {recipe}")
+    output = qbet(f"train top_k=1 select=halving pilot_budget=0.6 {recipe}")
     assert "Halving spent" in output
     halved = results(task)
     assert len(halved) <= 2
@@ -162,7 +162,7 @@ def test_halving_pauses_the_full_schedule(qbet, task):
     qbet(f"train top_k=all {recipe} force=true")
     numbers = ["id", *halved.filter(like="val").columns]
     assert len(results(task)[numbers].merge(halved[numbers])) == len(halved)
-    assert picks(qbet(f"train top_k=1 select=halving pilot_budget=0.3 {recipe}")) == picks(output)
+    assert picks(qbet(f"train top_k=1 select=halving pilot_budget=0.6 {recipe}")) == picks(output)
     assert "its regret is" in " ".join(qbet("report").split())
 
 

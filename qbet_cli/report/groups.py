@@ -217,7 +217,7 @@ class TaskResults:
         screening = max((each for each in self.screening_groups if fit(each)[0]), key=fit, default=None)
         halving = next((each for each in self.halvings if ids & set(each.kept_runs)), None)
         selected: set[str] = set()
-        if halving and not halving.spent.keys() <= configs:
+        if halving and not (screening and screening.by_config.keys() <= configs):
             by_pilots = [each for each in picks if any(pick.role == "halving" for pick in each.picks)]
             selected = {pick.config for each in by_pilots for pick in each.picks}
             selected -= {pick.config for each in picks if each not in by_pilots for pick in each.picks}

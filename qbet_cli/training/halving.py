@@ -70,7 +70,7 @@ def _stages(entrants: int, keep: int, rungs: Sequence[float]) -> list[Stage]:
 def plan_within(allowance: float, designs: Sequence[Scored], recipes: int, keep: int, rungs: Sequence[float]) -> Plan:
     """The most designs whose pilots the allowance pays for, but at least one of each family."""
     keep = min(keep, len(designs))
-    fewest = max(keep, len({each.family for each in designs}))
+    fewest = max(min(keep + 1, len(designs)), len({each.family for each in designs}))
     plans = [Plan(count, _stages(count * recipes, keep, rungs), keep) for count in range(fewest, len(designs) + 1)]
     return max((plan for plan in plans if plan.cost <= allowance), default=plans[0])
 
