@@ -59,10 +59,8 @@ class Filling:
         if not (spec.model.has_circuit and (stored or self.sweep.circuit_scores)):
             return {}
         if stored is None or stored.edition != edition() or self.sweep.force:
-            stored = CircuitRecord(
-                scores=circuit_scores(spec.model, self.sweep.options.input_size(self.sweep.data_path), spec.seed),
-                edition=edition(),
-            )
+            scores = circuit_scores(spec.model, self.sweep.size, spec.seed)
+            stored = CircuitRecord(scores=scores, edition=edition())
             folder.save("circuit", stored)
         return stored.scores.model_dump()
 
@@ -98,20 +96,7 @@ class Filling:
 
     def run(self, device: str) -> SweepRecord:
         sweeps = self.store.folder(self.sweep.task, "sweeps")
-        record = SweepRecord(
-            id=self.sweep.id,
-            task=self.sweep.task,
-            kind=self.sweep.kind,
-            options=self.sweep.options.stored(),
-            data_path=self.sweep.data_path,
-            trials=self.sweep.trials,
-            race=self.sweep.race,
-            name=self.sweep.name,
-            specs=self.sweep.specs,
-            device=device,
-            complete=False,
-            edition=edition(),
-        )
+        record = self.sweep.blank_record(device)
         if sweeps.record(self.sweep.id, SweepRecord) is None:
             sweeps.save(self.sweep.id, record)
         for spec in self.sweep.specs:

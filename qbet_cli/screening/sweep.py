@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Screening
-from qbet_cli.config.specs import digest
+from qbet_cli.config.specs import InputSize, digest
 from qbet_cli.errors import QbetError
 from qbet_cli.quantum.backends import check_installed
 from qbet_cli.screening.ridge_job import RidgeJob, ridge_job
@@ -52,12 +52,15 @@ class Sweep:
             check_installed(name)
 
     @cached_property
+    def size(self) -> InputSize:
+        return self.options.input_size(self.data_path)
+
+    @cached_property
     def costs(self) -> dict[str, "Costs"]:
         """Builds every probe, so that a faulty part shows before any work starts."""
         from qbet_cli.screening.costs import costs_of
 
-        size = self.options.input_size(self.data_path)
-        return {spec.id: costs_of(spec, size) for spec in self.specs}
+        return {spec.id: costs_of(spec, self.size) for spec in self.specs}
 
     @cached_property
     def ridge_job(self) -> RidgeJob:
@@ -82,6 +85,23 @@ class Sweep:
         record = self.store.folder(self.task, "sweeps").record(self.id, SweepRecord)
         if self.force or record is None or record.edition != edition() or record.failures:
             return None
-        same = (record.specs, record.options, record.data_path) == (self.specs, self.options.stored(), self.data_path)
+        same = (record.specs, record.options, record.size) == (self.specs, self.options.stored(), self.size)
         whole = same and all(self._is_whole(spec, record) for spec in self.specs)
         return record if whole and not self.store.damage else None
+
+    def blank_record(self, device: str) -> SweepRecord:
+        return SweepRecord(
+            id=self.id,
+            task=self.task,
+            kind=self.kind,
+            options=self.options.stored(),
+            data_path=self.data_path,
+            trials=self.trials,
+            race=self.race,
+            name=self.name,
+            specs=self.specs,
+            device=device,
+            complete=False,
+            edition=edition(),
+            size=self.size,
+        )

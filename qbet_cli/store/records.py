@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from qbet_cli.config.identity import Run, Screening
-from qbet_cli.config.specs import Backend
+from qbet_cli.config.specs import Backend, InputSize
 from qbet_cli.store.files import FORMAT
 
 Facts = dict[str, Any]  # what a task needs to rebuild a trained model without the data
@@ -99,6 +99,7 @@ class SweepRecord(Record):
     scores: dict[str, Scored] = {}  # by id
     failures: dict[str, str] = {}
     edition: str | None = None  # of the code that scored it
+    size: InputSize | None = None  # of a sample, which its costs on hardware are for
 
     @property
     def title(self) -> str:

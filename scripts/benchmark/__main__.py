@@ -2,13 +2,27 @@
 
 import argparse
 
+import grids
 import others
 import peers
 import torch
+import whole_jobs
 from cases import VARIANTS
 
+PARTS = {
+    "grids": grids.grids,
+    "lz76": others.lz76,
+    "commands": whole_jobs.commands,
+    "busy": whole_jobs.busy,
+    "tables": whole_jobs.tables,
+    "scaling": others.scaling,
+    "api": others.api,
+    "molecules": others.molecules,
+    "profile": others.profile,
+}
+
 if __name__ == "__main__":
-    parts = ["screening", "training", "lz76", "commands", "scaling", "api", "molecules", "profile"]
+    parts = ["screening", "training", *PARTS]
     usual = ["tensorcircuit", "pennylane_jit", "torchlayer", *(["pytorch"] if torch.cuda.is_available() else [])]
     parser = argparse.ArgumentParser("python scripts/benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
@@ -18,7 +32,6 @@ if __name__ == "__main__":
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     for part in arguments.parts or parts:
-        compared = part in ("screening", "training")
-        for line in peers.compare(part, arguments.tasks, arguments.peers) if compared else getattr(others, part)():
+        for line in PARTS[part]() if part in PARTS else peers.compare(part, arguments.tasks, arguments.peers):
             print(line, flush=True)
         print()

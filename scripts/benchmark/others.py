@@ -1,12 +1,7 @@
-"""LZ76, whole commands, sizes that nothing was tuned to, and the Python API."""
+"""LZ76, sizes that nothing was tuned to, profiles, and `screen()`."""
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -54,27 +49,6 @@ def lz76() -> Iterator[str]:
         ours = timed(lambda p=packed, n=length: complexities(p, n), 1) / len(bits)
         whole = timed(lambda b=bits: lz_complexity(b), 1) / len(bits)
         yield f"| {length} | {peer * 1e9:,.0f} | {ours * 1e9:.0f} | {peer / ours:.0f} | {whole * 1e9:.0f} |"
-
-
-def run_command(command: str, folder: str) -> str:
-    """A table row with the wall time and the peak memory of one qbet command."""
-    began = time.perf_counter()
-    program = Path(sys.executable).with_name("qbet")
-    process = subprocess.Popen([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"qbet {command} failed")
-    return f"| `qbet {command}` | {time.perf_counter() - began:.1f} | {usage.ru_maxrss / 2**20:.2f} |"
-
-
-def commands() -> Iterator[str]:
-    yield "| Command, in this order in an empty folder | Seconds | Peak GB |\n|---|---|---|"
-    listed = ["screen --help", *["screen task=cifar10 -m"] * 2, "report"]
-    listed += [f"screen task=qm9_graph seed={i} trials={10 ** (4 + i)}" for i in range(3)]
-    if torch.cuda.is_available():
-        listed.append("screen task=cifar10 experiment=paper -m force=true")
-    with tempfile.TemporaryDirectory() as folder:
-        yield from (run_command(command, folder) for command in listed)
 
 
 def _warm(job: Work) -> float:

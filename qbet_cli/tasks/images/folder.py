@@ -12,7 +12,7 @@ from qbet_cli.tasks.images.files import File, files_in, is_zip
 from qbet_cli.tasks.images.layout import LAYOUT, layout_of
 from qbet_cli.tasks.images.pictures import UnreadableError, read_picture
 from qbet_cli.tasks.images.preparation import BACKGROUNDS, Preparation, Survey, preparation_for, prepare, survey
-from qbet_cli.tasks.images.records import Images, Reading, counted, some
+from qbet_cli.tasks.images.records import Images, Reading, noted, some
 from qbet_cli.tasks.images.splits import TITLES, three_splits
 
 
@@ -70,13 +70,13 @@ def _preparation_notes(preparation: Preparation, surveys: dict[str, Survey]) -> 
     notes, top = [], 2**preparation.bit_depth - 1
     if preparation.bit_depth < 16:
         notes.append(f"  The 16-bit training images use {preparation.bit_depth} bits, so {top:,} is taken as white.")
-    notes += counted(f"Clipped at {top:,}", [name for name, each in surveys.items() if each.peak > top])
+    notes += noted(f"Clipped at {top:,}", [name for name, each in surveys.items() if each.peak > top])
     dim = [name for name, each in surveys.items() if 0 < each.peak <= top // 16]
-    notes += counted("16-bit images that keep at most 16 levels", dim)
+    notes += noted("16-bit images that keep at most 16 levels", dim)
     transparent = [name for name, each in surveys.items() if each.contrasts]
     if preparation.background is None:
-        return notes + counted("Transparency dropped, as the training images show without it", transparent)
-    return notes + counted(f"Transparent, put on {BACKGROUNDS[preparation.background]}", transparent)
+        return notes + noted("Transparency dropped, as the training images show without it", transparent)
+    return notes + noted(f"Transparent, put on {BACKGROUNDS[preparation.background]}", transparent)
 
 
 def _read(source: Path, files: list[File], options: Options) -> Reading:
@@ -102,7 +102,7 @@ def _read(source: Path, files: list[File], options: Options) -> Reading:
                 if reader.surveys[name] != Survey():
                     images.pixels[row] = prepare(read_picture(by_name[name]), preparation, reader.shape)
     empty = sorted(set(layout.splits["train"]) - set(classes))
-    notes = layout.notes + reader.notes() + counted("Folders without a readable image, which are no class", empty)
+    notes = layout.notes + reader.notes() + noted("Folders without a readable image, which are no class", empty)
     return Reading(splits, classes, preparation.facts(), notes + _preparation_notes(preparation, reader.surveys))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from qbet_cli.errors import QbetError
 from qbet_cli.tasks.images.files import File, is_zip
 from qbet_cli.tasks.images.names import masks_among, names_images, names_masks, qualifier, split_of
-from qbet_cli.tasks.images.records import counted, some
+from qbet_cli.tasks.images.records import noted, some
 from qbet_cli.tasks.images.splits import TITLES, source_note
 
 LAYOUT = "A folder or a zip needs a folder of images for each class, or train/ and test/ that each have them."
@@ -115,9 +115,9 @@ def _classes(folder: Folder, notes: list[str]) -> dict[str, list[File]]:
         subfolders = Folder(inner.parts, classes[name]).inner()
         if len(subfolders) + bool(inner.loose()) > 1:
             merged += [each.name for each in subfolders.values()]
-    notes += counted("Left out, masks", sorted(masks))
-    notes += counted("Left out, in no class folder", folder.loose())
-    notes += counted("Subfolders read as part of the class above them", merged)
+    notes += noted("Left out, masks", sorted(masks))
+    notes += noted("Left out, in no class folder", folder.loose())
+    notes += noted("Subfolders read as part of the class above them", merged)
     return classes
 
 
@@ -141,9 +141,7 @@ def layout_of(source: Path, files: list[File]) -> Layout:
     if folders:
         layout.notes.append(source_note({split: folder.name for split, folder in folders.items()}))
         used = [folder.name for folder in folders.values()]
-        layout.notes.extend(
-            counted("Folders not used", [each.name for each in inner.values() if each.name not in used])
-        )
+        layout.notes.extend(noted("Folders not used", [each.name for each in inner.values() if each.name not in used]))
     for split, folder in (folders or {"train": top}).items():
         _check_classes(source, folder, split)
         layout.splits[split] = _classes(folder, layout.notes)

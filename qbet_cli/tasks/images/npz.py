@@ -8,7 +8,7 @@ import numpy as np
 from qbet_cli.errors import QbetError
 from qbet_cli.tasks.dataset import check_size
 from qbet_cli.tasks.images import Options, arrays
-from qbet_cli.tasks.images.records import Reading, counted, numbered, some
+from qbet_cli.tasks.images.records import Reading, noted, numbered, some
 from qbet_cli.tasks.images.splits import source_note, three_splits
 
 _KEYS = "Save train_images, train_labels, test_images and test_labels; or x_train, y_train and so on; or x and y."
@@ -110,7 +110,7 @@ def read_npz(source: Path, options: Options) -> Reading:
 
     notes = [source_note({split: image_key for split, (image_key, _) in keys.items()})]
     used = {key for pair in keys.values() for key in pair}
-    notes += counted("Arrays not used", [key for key in stored if key not in used])
+    notes += noted("Arrays not used", [key for key in stored if key not in used])
     height, width = images[keys["train"][0]].shape[1:3]
     if (height, width) != shape[1:]:
         notes.append(f"  Resized from {height} x {width} to {shape[1]} x {shape[2]}.")

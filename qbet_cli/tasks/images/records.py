@@ -43,6 +43,6 @@ def some(names: Sequence[str]) -> str:
     return f"{shown}, ..." if len(names) > _SHOWN else shown
 
 
-def counted(remark: str, names: Sequence[str]) -> list[str]:
+def noted(remark: str, names: Sequence[str]) -> list[str]:
     """A note on these images, or none if there are none."""
     return [f"  {remark} ({len(names):,}): {some(names)}"] if len(names) else []

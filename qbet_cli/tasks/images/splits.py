@@ -8,7 +8,7 @@ import numpy as np
 from qbet_cli.errors import QbetError
 from qbet_cli.tasks.dataset import hold_out
 from qbet_cli.tasks.images import Options
-from qbet_cli.tasks.images.records import Images, counted
+from qbet_cli.tasks.images.records import Images, noted
 
 TITLES = {"train": "training", "val": "validation", "test": "test"}
 
@@ -67,7 +67,7 @@ def class_notes(splits: dict[str, Images], classes: list[str]) -> list[str]:
     return [
         f"{train:,} training, {val:,} validation and {test:,} test images of {len(classes)} classes.",
         f"  Classes (training + validation + test): {', '.join(listed)}",
-        *counted("Classes with no image left for training", untrained),
+        *noted("Classes with no image left for training", untrained),
     ]
 
 
@@ -78,7 +78,7 @@ def is_blank(pixels: np.ndarray) -> np.ndarray:
 
 def blank_notes(splits: dict[str, Images]) -> list[str]:
     names = [name for images in splits.values() for name in images.names[is_blank(images.pixels)]]
-    return counted("Blank once prepared, of one colour all over", sorted(names))
+    return noted("Blank once prepared, of one colour all over", sorted(names))
 
 
 def copy_notes(splits: dict[str, Images]) -> list[str]:
@@ -100,4 +100,4 @@ def copy_notes(splits: dict[str, Images]) -> list[str]:
                 remarks.append("Copies with different classes")
             for remark in remarks:
                 found.setdefault(remark, []).append(f"{name} = {first_name}")
-    return [note for remark, pairs in found.items() for note in counted(remark, sorted(pairs))]
+    return [note for remark, pairs in found.items() for note in noted(remark, sorted(pairs))]

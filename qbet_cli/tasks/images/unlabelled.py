@@ -14,7 +14,7 @@ from qbet_cli.tasks.images import arrays
 from qbet_cli.tasks.images.files import File, files_in, is_zip, on_disk
 from qbet_cli.tasks.images.pictures import Picture, UnreadableError, read_picture
 from qbet_cli.tasks.images.preparation import Preparation, prepare, survey
-from qbet_cli.tasks.images.records import counted, some
+from qbet_cli.tasks.images.records import noted, some
 from qbet_cli.tasks.images.scale import check_not_too_large, factor_for
 from qbet_cli.tasks.images.splits import is_blank
 
@@ -24,14 +24,14 @@ _IMAGE_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgpn]m|hei[c
 
 @dataclass(frozen=True)
 class ImageBatch:
-    names: list[str]  # each file's path within the folder or zip, or each row's number, counted from 0
+    names: list[str]  # each file's path within the folder or zip, or each row's number, noted from 0
     pixels: np.ndarray  # uint8, (count, *facts["shape"])
     notes: list[str] = field(default_factory=list)  # what the user should know, such as images that came out blank
 
 
 def _batch(names: list[str], pixels: np.ndarray, notes: list[str]) -> ImageBatch:
     blank = [name for name, flag in zip(names, is_blank(pixels), strict=True) if flag]
-    return ImageBatch(names, pixels, notes + counted("Blank once prepared, of one colour all over", blank))
+    return ImageBatch(names, pixels, notes + noted("Blank once prepared, of one colour all over", blank))
 
 
 def _natural(file: File) -> tuple[list[list[str | int]], str]:
@@ -78,7 +78,7 @@ def _file_batch(files: list[File], facts: dict[str, Any], notes: list[str]) -> I
         for remark in _remarks(file, picture, preparation):
             remarks.setdefault(remark, []).append(file.name)
         pixels[row] = prepare(picture, preparation, facts["shape"])
-    notes = notes + [note for remark, names in remarks.items() for note in counted(remark, names)]
+    notes = notes + [note for remark, names in remarks.items() for note in noted(remark, names)]
     return _batch([file.name for file in files], pixels, notes)
 
 
@@ -92,7 +92,7 @@ def _from_files(source: Path, files: list[File], facts: dict[str, Any]) -> Itera
         found = f" (it has {some(others)})" if others else ""
         raise QbetError(f"{source} has no images{found}. Pass an image file, a folder, a zip, an .npz or an .npy.")
     for start in range(0, len(images), BATCH):
-        notes = counted("Left out, not images", others) if start == 0 else []
+        notes = noted("Left out, not images", others) if start == 0 else []
         batch = _file_batch(images[start : start + BATCH], facts, notes)
         if channels == 1:  # Only arrays give such a model, so its scale may not be that of image files.
             check_not_too_large(batch.pixels, facts, str(source))
