@@ -59,7 +59,7 @@ rank_by: auc
 baselines: []     # architectures that top_k trains too, beside its picks' own baselines
 select: rank
 pilot_budget: 0.12  # what halving's rounds may spend, as a share of training everything
-budget: null      # of qbet select, as such a share, or all; null: a tenth, and more for small work
+budget: null      # of qbet select, as such a share, or all; null: 0.08, and more for small work
 ablate: null
 margin: 1.0       # points within which two models are called equivalent
 

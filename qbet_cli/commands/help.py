@@ -20,7 +20,7 @@ COMMANDS = {
     "select": (
         "Find the model to use on your data, and say whether its quantum part helps.",
         f"""  task=NAME          data=PATH               target=COLUMN  drop=A,B   (of a table)
-  budget=0.1|all     a share of training every design once with all seeds (default: more for small work)
+  budget=0.08|all    a share of training every design once with all seeds (default: more for small work)
   seeds=3            lr=A,B,C (default: the task's rate, a third of it, and three times it)
   metric=accuracy|balanced_accuracy|roc_auc  class_weight=balanced
   margin=1           points within which two models are called equivalent

@@ -19,7 +19,7 @@ from qbet_cli.tasks.loading import data_of, steps_of
 from qbet_cli.training.halving import Entrant, Plan, best_pilots, plan_for_budget
 from qbet_cli.training.planning import ensembles, is_stored, pilot_name
 
-USUAL_BUDGET = 0.1
+USUAL_BUDGET = 0.08
 FREE_STEPS = 20_000  # The default budget is never less than this. Runs that train as one network count once.
 
 

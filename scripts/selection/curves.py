@@ -31,7 +31,7 @@ class Curves:
 
     def __init__(self, name: str) -> None:
         self.name, self.goal = name, Goal("value", SPACES[name].lower_is_better)
-        runs, designs = pd.read_csv(FOLDER / f"{name}.csv"), pd.read_csv(FOLDER / f"{name}-designs.csv")
+        runs, designs = (pd.read_csv(FOLDER / f"{name}{end}.csv", dtype={"config": str}) for end in ("", "-designs"))
         rates = sorted(set(runs.lr))
         names = dict(zip(rates, ["lower", "usual", "higher"] if len(rates) == 3 else ["usual"], strict=True))
         self.recipes = sorted(names.values(), key=["usual", "lower", "higher"].index)

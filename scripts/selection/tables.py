@@ -11,6 +11,7 @@ from scipy import stats
 from spaces import FIRST, SECOND
 
 from qbet_cli.report.statistics import rank_correlations
+from qbet_cli.study.contest import USUAL_BUDGET
 from qbet_cli.training.halving import Entrant
 
 _REPLAYS, _KEPT_SHARE = 100, 0.8
@@ -95,5 +96,5 @@ def tables() -> Iterator[str]:
     studies = [curves for group in groups.values() for curves in group]
     for name, group in groups.items():
         yield from (f"{name} group: Spearman", "", *score_table(group), "")
-        for budget in (0.2, 0.1):
+        for budget in (0.2, USUAL_BUDGET):
             yield from (f"{name} group: regret at budget={budget}", "", *regret_table(group, studies, budget), "")

@@ -24,7 +24,7 @@ _IMAGE_SUFFIX = re.compile(r"\.(png|jpe?g|jfif|bmp|gif|tiff?|webp|p[bgpn]m|hei[c
 
 @dataclass(frozen=True)
 class ImageBatch:
-    names: list[str]  # each file's path within the folder or zip, or each row's number, noted from 0
+    names: list[str]  # each file's path within the folder or zip, or each row's number, counted from 0
     pixels: np.ndarray  # uint8, (count, *facts["shape"])
     notes: list[str] = field(default_factory=list)  # what the user should know, such as images that came out blank
 
