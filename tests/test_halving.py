@@ -1,5 +1,6 @@
 """The rule that decides which pilots run, and which go on."""
 
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -87,6 +88,7 @@ def test_the_plateau_is_a_trivial_models_loss(task):
 
 def test_the_manuals_figures_are_what_the_stored_curves_give():
     output = subprocess.check_output([sys.executable, ROOT / "scripts/selection"], text=True)
-    rows = [line for line in output.partition("at budget=0.1")[0].splitlines() if line.startswith("|")]
-    assert len(rows) > 12
+    shown = re.sub(r"at budget=0.08\n\n.*?\n\n", "", output, flags=re.DOTALL)
+    rows = [line for line in shown.splitlines() if line.startswith("|")]
+    assert len(rows) == 38
     assert set(rows) <= set((ROOT / "docs/selection.md").read_text().splitlines())

@@ -51,6 +51,7 @@ class Candidates:
 
 def candidates(request: Request, space: list[Point], hybrid_designs: set[str]) -> Candidates:
     """The baselines are the space's classical models, the hybrids' own, and the task's."""
+    space = list({point.runs("")[0].job: point for point in space}.values())  # The sweep has counted the duplicates.
     hybrids = [point for point in space if point.model.id in hybrid_designs]
     classical = [point for point in space if point.model.id not in hybrid_designs]
     others = [model for point in hybrids for model in point.model.baselines()] + task_baselines(request)
