@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from textwrap import fill
 
+from matplotlib.ticker import LogLocator, NullLocator
+
 from qbet_cli.quantum.sketch import SKETCHES, sketches_in
 from qbet_cli.report.answer import ABLATIONS
 from qbet_cli.report.circuit_figure import circuit_figure
@@ -71,6 +73,9 @@ def _cost(standings: Standings, hybrid: Design) -> Iterator[Exhibit]:
     gates = [count for count, _ in points.values()]
     if max(gates) > 20 * min(gates) > 0:
         axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.xaxis.set_major_formatter("{x:,g}")
     axes.set(xlabel="two-qubit gates for one example", ylabel=standings.options.metrics[metric], ymargin=0.15)
     legend_beside(figure, axes)
     label_point(axes, hybrid.label, *points[hybrid.label])

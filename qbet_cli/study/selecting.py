@@ -40,7 +40,9 @@ def _at_shots(context: Context, standings: "Standings") -> list[EvaluationRecord
     hybrid = standings.best(hybrid=True)
     if hybrid is None or not hybrid.seeds.spec.model.has_circuit:
         return []
-    quiet = context.under(context.request.but(examples=context.settings.examples or _SHOT_EXAMPLES))
+    tested = standings.predictions(hybrid.seeds)
+    examples = min(_SHOT_EXAMPLES, len(tested[1])) if tested else _SHOT_EXAMPLES
+    quiet = context.under(context.request.but(examples=context.settings.examples or examples))
     quiet.listener = Listener()
     finished = evaluated(quiet, hybrid.seeds.best_run(standings.options.goal).result, Backend(shots=USUAL_SHOTS))
     return [finished.record] if finished else []
