@@ -101,7 +101,7 @@ def test_a_helpers_progress_and_death_reach_the_command(monkeypatch):
 def test_a_job_settles_on_the_threads_that_help(monkeypatch, speeds, best):
     now, used = [1.0], []
     monkeypatch.setattr(pace.time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(pace, "set_threads", lambda threads: None)
+    monkeypatch.setattr(pace, "set_kernel_threads", lambda threads: None)
     own = pace.Pace(adapts=True)
     with own.of_a_job(8):
         while now[0] < 120:
@@ -110,3 +110,17 @@ def test_a_job_settles_on_the_threads_that_help(monkeypatch, speeds, best):
             used.append(own.using)
     assert len(used) > 0.95 * 1190 * speeds[best]
     assert own.best == best
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "task=digits architecture=cnn",
+        "task=qm9_graph data=molecules.smi epoch_steps=2 samples=20 validation_samples=20 batch_size=32",
+    ],
+)
+def test_plain_pytorch_gives_the_same_weights_on_any_threads(qbet, model):
+    Path("molecules.smi").write_text("\n".join("C" * length + end for length in range(1, 9) for end in "CNOF"))
+    for threads in (1, 2, 16):
+        qbet(f"train {model} epochs=1 seeds=1 threads={threads} output_dir=on{threads}")
+    assert contents("on1", "weights.npz") == contents("on2", "weights.npz") == contents("on16", "weights.npz")

@@ -2,13 +2,17 @@
 
 import ctypes
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 import numba
 import torch
 
 from qbet_cli.errors import QbetError
+
+T = TypeVar("T")
 
 
 def device_for(name: str | None, worker: int = 0) -> torch.device:
@@ -29,24 +33,44 @@ def describe(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
 
 
-def set_threads(threads: int) -> None:
+def set_kernel_threads(threads: int) -> None:
+    """The compiled kernels give the same bits on any number."""
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+
+
+@contextmanager
+def pytorch_threads(threads: int) -> Iterator[None]:
+    """For PyTorch's own products, convolutions and sums, whose rounding depends on how threads share them."""
+    earlier = torch.get_num_threads()
     torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(earlier)
 
 
 @contextmanager
 def using_threads(threads: int | None) -> Iterator[None]:
-    """None leaves the number as it is. The caller's comes back afterwards."""
+    """Of both kinds. None leaves the numbers as they are. The caller's come back afterwards."""
     if threads is None:
         yield
         return
-    compiled, plain = numba.get_num_threads(), torch.get_num_threads()
-    set_threads(threads)
+    earlier = numba.get_num_threads()
+    set_kernel_threads(threads)
     try:
-        yield
+        with pytorch_threads(threads):
+            yield
     finally:
-        numba.set_num_threads(compiled)
-        torch.set_num_threads(plain)
+        numba.set_num_threads(earlier)
+
+
+def both(first: Callable[[], T], second: Callable[[], T], device: torch.device) -> tuple[T, T]:
+    """Two independent pieces of plain PyTorch. They run at once if this job has a second core, with the same bits."""
+    if device.type != "cpu" or numba.get_num_threads() == 1:
+        return first(), second()
+    with ThreadPoolExecutor(1, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),)) as pool:
+        pending = pool.submit(second)
+        return first(), pending.result()
 
 
 def keep_freed_memory() -> None:

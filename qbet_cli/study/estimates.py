@@ -56,7 +56,7 @@ def training_seconds(trainer: "Trainer", work: Sequence[Work]) -> float:
     if not work:
         return 0.0
 
-    from qbet_cli.models.machine import using_threads
+    from qbet_cli.models.machine import pytorch_threads, using_threads
     from qbet_cli.tasks.loading import data_of, steps_of
     from qbet_cli.training.jobs import TrainJob
     from qbet_cli.training.timing import seconds_of
@@ -66,7 +66,8 @@ def training_seconds(trainer: "Trainer", work: Sequence[Work]) -> float:
 
     def seconds_a_step(job: TrainJob) -> float:
         data = data_of(job.runs[0], job.data_path)
-        return seconds_of(job.runs, data, trainer.launch.local_device, job.part) / steps(job)
+        with pytorch_threads(job.plain_threads):
+            return seconds_of(job.runs, data, trainer.launch.local_device, job.part) / steps(job)
 
     stepped, amounts, fitted = list[TrainJob](), list[float](), dict[str, list[TrainJob]]()
     for share in dict.fromkeys(each.share for each in work):

@@ -132,15 +132,17 @@ class Trainer:
         """The longest first, as far as that can be told: a fit, which shows no progress, and then by size."""
         from qbet_cli.training.jobs import TrainJob
 
+        settings = self.settings
         by_id, sized = {each.run.id: each for each in wanted}, list[tuple[float, TrainJob]]()
         room = self.launch.free_memory() / (1 if self.launch.on_gpu else self.launch.side_by_side)
         for path in dict.fromkeys(each.data_path for each in wanted):
             for runs in ensembles([each.run for each in wanted if each.data_path == path], self.launch.on_gpu):
                 size, part = self.footprint(by_id[runs[0].id])
                 most = max(1, int(min(len(runs), _USABLE * room / max(1, size))))
+                threads = settings.threads if settings.threads and runs[0].model.has_own_code else 1
                 for start in range(0, len(runs), most):
                     members = runs[start : start + most]
-                    job = TrainJob(members, path, pause_at, self.settings.force, self.settings.tensorboard, part)
+                    job = TrainJob(members, path, pause_at, settings.force, settings.tensorboard, part, threads)
                     sized.append((size * job.size if runs[0].model.takes_steps else math.inf, job))
         return [job for _, job in sorted(sized, key=lambda pair: -pair[0])]
 

@@ -34,7 +34,7 @@ class Assessment(NamedTuple):
     metric: float
 
 
-def _gradients(loss: Tensor, weights: list[Tensor]) -> Sequence[Tensor]:
+def gradients_of(loss: Tensor, weights: list[Tensor]) -> Sequence[Tensor]:
     """Of each member's loss, which depends on its own weights alone."""
     return torch.autograd.grad(loss.sum(), weights, materialize_grads=True)
 
@@ -50,6 +50,7 @@ class BaseLearner(ABC):
     keeps_best = True  # end on the weights that validated best, not on the last
     curve_every = 1  # epochs
     splits_batches = False  # whether its step goes through `descend_in_parts`
+    memory_factor = 1.5  # A backward pass holds gradients beside what its forward pass has kept.
     part: int | None = None  # the most examples of a batch that it takes at once
     tuned: str | None = None  # what it settled on, if it tunes itself
 
@@ -156,10 +157,10 @@ class BaseLearner(ABC):
         decay = (1 + math.cos(math.pi * number / self.steps)) / 2
         return rate * decay if self.recipe.schedule == "cosine" else rate
 
-    def descend(self, loss: Tensor, number: int, name: str = "network") -> Tensor:
+    def descend(self, loss: Tensor, number: int) -> Tensor:
         """One update of each member on its own loss."""
-        optimiser = self.trained[name][1]
-        optimiser.step(_gradients(loss, optimiser.weights), self.rate(number))
+        optimiser = self.trained["network"][1]
+        optimiser.step(gradients_of(loss, optimiser.weights), self.rate(number))
         return loss.detach()
 
     def descend_in_parts(
@@ -178,7 +179,7 @@ class BaseLearner(ABC):
             part = slice(start, start + self.part)
             loss = loss_of(part) * counts[:, part].sum(1) / counts.sum(1)
             total += loss.detach()
-            for summed, gradient in zip(sums, _gradients(loss, optimiser.weights), strict=True):
+            for summed, gradient in zip(sums, gradients_of(loss, optimiser.weights), strict=True):
                 summed += gradient
         optimiser.step(sums, self.rate(number))
         return total

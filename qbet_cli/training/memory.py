@@ -9,6 +9,7 @@ from torch import Tensor
 from qbet_cli.config.identity import Run
 from qbet_cli.config.specs import Backend
 from qbet_cli.models.building import network_for
+from qbet_cli.models.machine import using_threads
 from qbet_cli.models.memory import check_fits
 from qbet_cli.models.weights import count_parameters
 from qbet_cli.quantum.backends.native import Native
@@ -17,7 +18,6 @@ from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.learner import learner_class
 
 _COPIES = 7  # of each weight: itself, its gradient, Adam's two moments, the best so far, a checkpoint, and scratch
-_BACKWARD = 1.5  # The backward pass holds gradients beside what the forward pass has kept.
 _EXAMPLES = 16  # in the small step
 # A batch whose activations would take more than this is taken in parts. That changes the rounding of its gradient,
 # so it does not depend on the machine.
@@ -51,10 +51,10 @@ def _bytes_per_example(run: Run, data: Dataset, device: torch.device) -> tuple[f
         kept.pop(tensor.untyped_storage().data_ptr(), None)
         return tensor
 
-    with torch.autograd.graph.saved_tensors_hooks(keep, use):
+    with using_threads(1), torch.autograd.graph.saved_tensors_hooks(keep, use):  # The hooks see one thread.
         learner.train_step(0)
     examples = len(data.arrays[learner.options.examples])
-    return _BACKWARD * most / min(_EXAMPLES, examples), examples
+    return learner.memory_factor * most / min(_EXAMPLES, examples), examples
 
 
 def footprint(run: Run, data: Dataset, device: torch.device, free: float) -> Footprint:

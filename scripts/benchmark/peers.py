@@ -7,22 +7,20 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
 from importlib import import_module
-from statistics import geometric_mean
-from threading import Barrier
+from statistics import geometric_mean, median
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from cases import VARIANTS, point_of, timed
+from cases import VARIANTS, Work, point_of, timed
 
 from qbet_cli.config.model import Model
-from qbet_cli.models.machine import device_for, keep_freed_memory, set_threads
+from qbet_cli.models.machine import device_for, keep_freed_memory, set_kernel_threads
 
 MODULES = {"qbet": "with_torch", "tensorcircuit": "with_jax", "pennylane_jit": "with_jax"}
 MODULES |= {"torchlayer": "with_torch", "pytorch": "with_torch"}
-_SECONDS, _TOLERANCE = 1.0, 2e-4
+_ROUNDS, _SECONDS, _TOLERANCE = 5, 0.4, 2e-4
 Case = tuple[str, str]  # a task, and the overrides of a model
 
 
@@ -33,36 +31,52 @@ class Timing(NamedTuple):
     outputs: np.ndarray
 
 
-def _measure(work: str, contender: str, cases: Sequence[Case], barrier: Barrier | None = None) -> dict[Case, Timing]:
-    """Processes that share a `barrier` are timed at the same moments."""
+_job: Work  # of a contender's process
+
+
+def _enter(core: int | None) -> None:
     keep_freed_memory()
+    if core is not None:
+        os.sched_setaffinity(0, {core})
+        set_kernel_threads(1)
+        torch.set_num_threads(1)
+
+
+def _prepare(work: str, library: str, case: Case) -> tuple[float, np.ndarray]:
+    """The seconds of a first call, and the outputs that all contenders must agree on."""
+    global _job
+    _job = getattr(import_module(MODULES[library]), work)(point_of(*case), library, device_for(None))
+    began = time.perf_counter()
+    _job.run()
+    return time.perf_counter() - began, _job.check()
+
+
+def _one_round() -> tuple[float, float]:
+    return timed(_job.run, _SECONDS) / _job.units, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+class _Contender:
+    """A library in one process on all cores, or in a process on each of `cores`, each with a run of its own."""
+
+    def __init__(self, library: str, cores: Sequence[int | None] = (None,)) -> None:
+        self.library, context = library, multiprocessing.get_context("spawn")
+        self.pools = [ProcessPoolExecutor(1, context, _enter, (core,)) for core in cores]
+
+    def __call__(self, function: Any, *arguments: Any) -> list[Any]:
+        pending = [pool.submit(function, *arguments) for pool in self.pools]
+        return [each.result() for each in pending]
+
+
+def _measure(work: str, case: Case, contenders: dict[str, _Contender]) -> dict[str, Timing]:
+    """The contenders take turns, so that a machine whose speed drifts favours none of them."""
+    prepared = {name: each(_prepare, work, each.library, case)[0] for name, each in contenders.items()}
+    rounds = [{name: each(_one_round) for name, each in contenders.items()} for _ in range(_ROUNDS)]
     found = {}
-    for case in cases:
-        job = getattr(import_module(MODULES[contender]), work)(point_of(*case), contender, device_for(None))
-        began = time.perf_counter()
-        job.run()
-        cold = time.perf_counter() - began
-        if barrier:
-            barrier.wait()
-        warm = timed(job.run, _SECONDS) / job.units
-        print(f"{contender} {' '.join(case)}: {warm * 1e3:.3g} ms", file=sys.stderr)
-        found[case] = Timing(cold, warm, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, job.check())
+    for name, (cold, outputs) in prepared.items():
+        warm = median(1 / sum(1 / seconds for seconds, _ in own[name]) for own in rounds)
+        found[name] = Timing(cold, warm, sum(memory for _, memory in rounds[-1][name]), outputs)
+        print(f"{name} {' '.join(case)}: {warm * 1e3:.3g} ms", file=sys.stderr)
     return found
-
-
-def _measure_on(core: int, contender: str, cases: Sequence[Case], barrier: Barrier) -> dict[Case, Timing]:
-    os.sched_setaffinity(0, {core})
-    set_threads(1)
-    return _measure("training", contender, cases, barrier)
-
-
-def _on_every_core(contender: str, cases: Sequence[Case]) -> dict[Case, Timing]:
-    """A process on each core, with a run of its own. The time is that of one step of any of them."""
-    cores, context = sorted(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")
-    with context.Manager() as manager, ProcessPoolExecutor(len(cores), context) as pool:
-        barrier = manager.Barrier(len(cores))
-        found = list(pool.map(partial(_measure_on, contender=contender, cases=cases, barrier=barrier), cores))
-    return {case: found[0][case]._replace(warm=1 / sum(1 / each[case].warm for each in found)) for case in cases}
 
 
 def in_own_process(function: Any, *arguments: Any) -> Any:
@@ -74,7 +88,7 @@ def product_rate() -> float:
     """The machine's float32 matrix-product rate, in FLOP/s."""
     a = torch.randn(2048, 2048, device=device_for(None))
     out = a @ a
-    return 2 * 2048**3 / timed(lambda: torch.mm(a, a, out=out), 1)
+    return 2 * 2048**3 / timed(lambda: torch.mm(a, a, out=out), _SECONDS)
 
 
 def _dense_flop(work: str, task: str, model: Model) -> float:
@@ -102,16 +116,24 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
             return False  # It keeps a state for each gate and token, which can take over 10 GB.
         return models[case].has_circuit or contender != "pennylane_jit" or "tensorcircuit" not in peers
 
-    timings = {
-        each: in_own_process(_measure, work, each, [case for case in cases if enters(each, case)])
-        for each in ("qbet", *peers)
-    }
+    contenders = {each: _Contender(each) for each in ("qbet", *peers)}
     if work == "training" and not torch.cuda.is_available():  # As `qbet train` does with several runs.
-        for each in ("qbet", peers[0]):
-            timings[f"{each}, a run a core"] = _on_every_core(each, list(timings[each]))
-    rate, ratios = product_rate(), {}
+        for each in [each for each in contenders if each != "torchlayer"]:
+            contenders[f"{each}, a run a core"] = _Contender(each, sorted(os.sched_getaffinity(0)))
+    timings: dict[str, dict[Case, Timing]] = {name: {} for name in contenders}
+    rates = []
+    for case in cases:
+        entered = {name: each for name, each in contenders.items() if enters(each.library, case)}
+        for name, timing in _measure(work, case, entered).items():
+            timings[name][case] = timing
+        rates.append(product_rate())
+    for contender in contenders.values():
+        for pool in contender.pools:
+            pool.shutdown()
+    rate, ratios = median(rates), {}
     unit, scale = ("µs a trial", 1e6) if work == "screening" else ("ms a step", 1e3)
-    yield f"{work.capitalize()}, warm {unit} (cold seconds). Matrix-product rate: {rate / 1e9:.0f} GFLOP/s.\n"
+    yield f"{work.capitalize()}, warm {unit} (cold seconds)."
+    yield f"Matrix-product rate: {rate / 1e9:.0f} GFLOP/s ({min(rates) / 1e9:.0f} to {max(rates) / 1e9:.0f}).\n"
     yield f"| Task | Model | {' | '.join(timings)} | Fastest peer / qbet | Share of rate |"
     yield "|---" * (len(timings) + 4) + "|"
     for case in cases:

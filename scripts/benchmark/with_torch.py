@@ -9,6 +9,7 @@ import torch
 from cases import Work, check_input, learner_of
 from torch import Tensor
 
+from qbet_cli.models.machine import pytorch_threads
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit
 from qbet_cli.quantum.plain import normalised, simulate
@@ -82,4 +83,9 @@ def training(point: Point, contender: str, device: torch.device) -> Work:
         if learner.runs[0].kind == "graphs":
             out = learner.critic(*(each.softmax(-1) for each in out))
     assert len(x) == out.shape[1]
-    return Work(lambda: learner.train_step(next(steps) % learner.steps), 1, lambda: np.asarray(out[0].cpu()))
+
+    def run() -> None:
+        with pytorch_threads(1 if contender == "qbet" else torch.get_num_threads()):  # As in a training job.
+            learner.train_step(next(steps) % learner.steps)
+
+    return Work(run, 1, lambda: np.asarray(out[0].cpu()))

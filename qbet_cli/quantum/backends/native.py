@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import torch
 from torch import Tensor
@@ -48,7 +49,7 @@ class NativeShots(Sampler):
         return generator.multinomial(self.shots, chances / chances.sum(-1, keepdims=True)) / self.shots
 
     def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:  # NumPy draws without the interpreter's lock.
+        with ThreadPoolExecutor(numba.get_num_threads()) as pool:  # NumPy draws without the interpreter's lock.
             return [
                 np.concatenate(list(pool.map(self._measure, self.generators, exact.cpu().chunk(len(self.generators)))))
                 for exact in Native().run_rows(circuits, x, angles)

@@ -1,10 +1,10 @@
-"""How many threads a job runs on. Results do not depend on it, so it can change from one step to the next."""
+"""How many threads a job's kernels run on. Results do not depend on it, so it can change from one step to the next."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from qbet_cli.models.machine import set_threads, using_threads
+from qbet_cli.models.machine import set_kernel_threads, using_threads
 
 _WINDOW = 0.25  # seconds over which a speed is measured
 _LONGEST_WAIT = 128  # windows between two trials
@@ -51,7 +51,7 @@ class Pace:
 
     def _start_window(self, threads: int, now: float) -> None:
         if threads != self.using:
-            set_threads(threads)
+            set_kernel_threads(threads)
         self.using, self._done, self._began = threads, 0.0, now
 
     def _next(self, speed: float) -> int:

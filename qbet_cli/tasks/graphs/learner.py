@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from qbet_cli.config.identity import Run
 from qbet_cli.kernels.stream import Stream
+from qbet_cli.models.machine import both
 from qbet_cli.models.networks import GraphNetwork
 from qbet_cli.models.problems import Graphs
 from qbet_cli.store.files import Arrays
@@ -16,7 +17,7 @@ from qbet_cli.tasks.dataset import Dataset
 from qbet_cli.tasks.graphs import Options
 from qbet_cli.tasks.graphs.critic import Critic
 from qbet_cli.tasks.graphs.data import graph_of
-from qbet_cli.tasks.learner import Assessment, BaseLearner, made_up_numbers
+from qbet_cli.tasks.learner import Assessment, BaseLearner, gradients_of, made_up_numbers
 from qbet_cli.tasks.molecules.chemistry import BONDS, Verdict, for_each, judge_graph
 from qbet_cli.tasks.molecules.metrics import metrics_of, summarise
 
@@ -73,6 +74,7 @@ def _energy(fake: GraphBatch, real: GraphBatch) -> Tensor:
 
 class Learner(BaseLearner):
     assessed = "validity"
+    memory_factor = 4.0  # Two backward passes may run at once.
 
     options: Options
 
@@ -112,16 +114,29 @@ class Learner(BaseLearner):
             soft.append(((a + b) / self.options.temperature).movedim(-1, 1).softmax(1).movedim(1, -1).contiguous())
         return self._graphs(*soft)
 
-    def _train_critic(self, number: int, turn: int, real: GraphBatch, fake: Sequence[Tensor]) -> None:
-        batch = real[0].shape[1]
-        share = self.uniform(f"between {turn}", number, batch, 1, 1)
+    def _penalty(self, real: GraphBatch, fake: Sequence[Tensor], share: Tensor) -> Tensor:
+        """λ (‖∇ critic‖ - 1)², at points between real and generated graphs."""
         between = [
             torch.lerp(a, b, t).requires_grad_() for a, b, t in zip(real, fake, (share, share[..., None]), strict=True)
         ]
         slopes = torch.autograd.grad(self.critic(*between).sum(), between, create_graph=True)
         steepness = (torch.stack([each.square().flatten(2).sum(2) for each in slopes]).sum(0) + 1e-12).sqrt()
+        return (self.options.penalty * (steepness - 1).square()).mean(1)
+
+    def _gap(self, real: GraphBatch, fake: Sequence[Tensor]) -> Tensor:
+        """critic(generated) - critic(real)"""
         of_real, of_fake = self.critic(*(torch.cat(pair, 1) for pair in zip(real, fake, strict=True))).chunk(2, 1)
-        self.descend((of_fake - of_real + self.options.penalty * (steepness - 1).square()).mean(1), number, "critic")
+        return (of_fake - of_real).mean(1)
+
+    def _train_critic(self, number: int, turn: int, real: GraphBatch, fake: Sequence[Tensor]) -> None:
+        """Its loss is the gap plus the penalty, and each is about half of the work."""
+        share, optimiser = self.uniform(f"between {turn}", number, real[0].shape[1], 1, 1), self.trained["critic"][1]
+        of_penalty, of_gap = both(
+            lambda: gradients_of(self._penalty(real, fake, share), optimiser.weights),
+            lambda: gradients_of(self._gap(real, fake), optimiser.weights),
+            self.device,
+        )
+        optimiser.step([a + b for a, b in zip(of_penalty, of_gap, strict=True)], self.rate(number))
 
     def step(self, number: int) -> Tensor:
         turns = self.options.critic_steps
