@@ -4,7 +4,6 @@ import json
 import shutil
 import socket
 import sys
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +15,11 @@ from qiskit_ibm_runtime import QiskitRuntimeService
 from qbet_cli.commands.main import main
 from qbet_cli.config.specs import digest
 from qbet_cli.store.files import read_record, write_record
-from qbet_cli.study.composing import compose_values
 
 ASK = "evaluate task=xor backend=ibm shots=16"
 YES = f"{ASK} confirm=true"
 RERUN = "same command again"
 LOST = requests.ConnectionError("Connection reset by peer")
-
-
-@cache
-def composed_once(choices):
-    """Hydra would take most of these tests' time."""
-    return compose_values(dict(choices))
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +49,6 @@ def cloud(monkeypatch, tmp_path, trained):
     monkeypatch.setenv("USAGE_DATA_OPT_OUT", "True")  # Otherwise each request reads the whole call stack.
     monkeypatch.setattr("qbet_cli.quantum.backends.ibm_jobs.POLL_SECONDS", 0)
     monkeypatch.setattr("qbet_cli.tasks.xor.learner.EVALUATION_SIDE", 4)
-    monkeypatch.setattr("qbet_cli.study.request.compose_values", lambda choices: composed_once(tuple(choices.items())))
     shutil.copytree(trained, "outputs")
     return cloud
 

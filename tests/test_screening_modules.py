@@ -11,7 +11,7 @@ from torch import nn
 
 from qbet_cli import lz_complexity, screen
 from qbet_cli.errors import QbetError, QbetWarning
-from qbet_cli.models.instances import Batching
+from qbet_cli.models.batching import Batching
 
 
 class Around(nn.Module):

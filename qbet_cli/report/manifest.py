@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from qbet_cli.config.identity import Run
 from qbet_cli.errors import QbetError
-from qbet_cli.report.groups import TaskResults
+from qbet_cli.report.task_results import TaskResults
 from qbet_cli.store.files import read_record
 from qbet_cli.store.records import Entry, Halving, Metrics, Picks, Record, SweepRecord
 

@@ -6,8 +6,9 @@ from importlib import import_module
 from qbet_cli.config.labels import labels_of
 from qbet_cli.report import figures, quantum_part, side_by_side, tables
 from qbet_cli.report.answer import answer
-from qbet_cli.report.groups import ScreeningGroup, TaskResults, TrainingGroup
+from qbet_cli.report.groups import ScreeningGroup, TrainingGroup
 from qbet_cli.report.standings import Standings, standings_of
+from qbet_cli.report.task_results import TaskResults
 from qbet_cli.report.verdict import constant_warning, means, scores, verdict
 from qbet_cli.store.columns import described
 from qbet_cli.store.rows import ScreenRow, Seeds, StoredRun

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from qbet_cli.errors import QbetError, cause_of
 from qbet_cli.kernels.stream import Stream
-from qbet_cli.models.instances import Batching, Factory, input_for, restoring_globals, seed_globals
+from qbet_cli.models.batching import Batching
+from qbet_cli.models.instances import Factory, input_for, restoring_globals, seed_globals
 
 Sampler = Callable[[tuple[int, ...]], Tensor | np.ndarray]
 Init = Sampler | Mapping[str, Sampler]

@@ -19,8 +19,8 @@ from qbet_cli.study.request import Request
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from qbet_cli.report.groups import TaskResults
     from qbet_cli.report.sections import Section
+    from qbet_cli.report.task_results import TaskResults
 
 _OWN = ("output_dir", "dry_run", "top_k", "rank_by", "margin", "experiment")
 _NOT_COLUMNS = ("device", "threads", "force", "task", "data", "seeds", "from")
@@ -46,7 +46,7 @@ def _first_seeds(runs: list[StoredRun], count: object) -> list[StoredRun]:
 
 
 def _results(request: Request, store: Store, listener: Listener) -> list["TaskResults"]:
-    from qbet_cli.report.groups import TaskResults
+    from qbet_cli.report.task_results import TaskResults
 
     if not store.tasks():
         raise QbetError(f"There are no results in {store.root}. Run `qbet screen -m` first, or name their output_dir=.")

@@ -9,10 +9,11 @@ from torch import Tensor, nn
 from qbet_cli.config.specs import Probe
 from qbet_cli.errors import QbetError
 from qbet_cli.models.adapter import UserModule
+from qbet_cli.models.batching import Batching
 from qbet_cli.models.building import Builder
 from qbet_cli.models.custom import OwnModel
 from qbet_cli.models.custom.features import LastHidden
-from qbet_cli.models.instances import Batching, restoring_globals, seed_globals
+from qbet_cli.models.instances import restoring_globals, seed_globals
 from qbet_cli.models.layers import Standardise
 from qbet_cli.models.probes import VectorProbe, features_probe
 from qbet_cli.models.problems import Classification, Images
