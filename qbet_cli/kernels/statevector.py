@@ -21,6 +21,7 @@ from qbet_cli.kernels.tiles import Flat, Tokens, first_order, flat, flat_tiles, 
 X, Y, Z = range(3)
 FIXED, INPUT, ANGLE = range(3)
 SQUARE, REAL, IMAGINARY = range(3)
+_GAP = 43  # vectors between two states. Addresses that differ by a power of two compete for the cache.
 
 
 class Program(NamedTuple):
@@ -192,8 +193,18 @@ def _expectation_back(p: Program, output: int, grad: Flat, at: int, psi: Flat, l
 
 
 @routine
+def _states(p: Program, count: int) -> Flat:
+    """Room for so many. Each vector fills one cache line, where a plain array's may straddle two."""
+    length = (2 * p.size + _GAP) * LANES
+    room = np.empty(count * length + LANES, np.float32)
+    first = -np.int64(room.ctypes.data // 4) % LANES
+    return room[first : first + count * length].reshape(count, length)
+
+
+@routine
 def _forward_share(p: Program, x: Flat, n: int, angles: Flat, out: Flat, start: int, stop: int) -> None:
-    encoded, psi = np.empty(2 * p.size * LANES, np.float32), np.empty(2 * p.size * LANES, np.float32)
+    work = _states(p, 2)
+    encoded, psi = work[0], work[1]
     all_tiles = x.size // (n * LANES)
     for tile in range(start, stop):
         _encode(p, x, tile * n, n, angles, encoded)
@@ -214,7 +225,7 @@ def _forward_share(p: Program, x: Flat, n: int, angles: Flat, out: Flat, start: 
 def _backward_share(
     p: Program, x: Flat, n: int, angles: Flat, grad: Flat, to_x: Flat, sums: Flat, start: int, stop: int
 ) -> None:
-    work = np.empty((4, 2 * p.size * LANES), np.float32)
+    work = _states(p, 4)
     encoded, to_encoded, psi, lam = work[0], work[1], work[2], work[3]
     to_angles = np.zeros(sums.size * LANES, np.float32)
     all_tiles = x.size // (n * LANES)
@@ -223,10 +234,10 @@ def _backward_share(
         for i in range(at, at + n):
             store(to_x, i, splat(0))
         _encode(p, x, at, n, angles, encoded)
-        to_encoded[:] = 0
+        to_encoded[: 2 * p.size * LANES] = 0
         for circuit in range(len(p.gate_ends) - 1):
             _branch(p, circuit, x, at, angles, encoded, psi)
-            lam[:] = 0
+            lam[: 2 * p.size * LANES] = 0
             low, high = p.output_ends[circuit], p.output_ends[circuit + 1]
             for output in range(low, high):
                 _expectation_back(p, output, grad, low * all_tiles + tile * (high - low) + output - low, psi, lam)
