@@ -121,19 +121,19 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
         for each in [each for each in contenders if each != "torchlayer"]:
             contenders[f"{each}, a run a core"] = _Contender(each, sorted(os.sched_getaffinity(0)))
     timings: dict[str, dict[Case, Timing]] = {name: {} for name in contenders}
-    rates = []
+    rates: dict[Case, float] = {}
     for case in cases:
         entered = {name: each for name, each in contenders.items() if enters(each.library, case)}
         for name, timing in _measure(work, case, entered).items():
             timings[name][case] = timing
-        rates.append(product_rate())
+        rates[case] = product_rate()
     for contender in contenders.values():
         for pool in contender.pools:
             pool.shutdown()
-    rate, ratios = median(rates), {}
+    ratios, gigas = {}, [rate / 1e9 for rate in rates.values()]
     unit, scale = ("µs a trial", 1e6) if work == "screening" else ("ms a step", 1e3)
     yield f"{work.capitalize()}, warm {unit} (cold seconds)."
-    yield f"Matrix-product rate: {rate / 1e9:.0f} GFLOP/s ({min(rates) / 1e9:.0f} to {max(rates) / 1e9:.0f}).\n"
+    yield f"Matrix-product rate: {median(gigas):.0f} GFLOP/s ({min(gigas):.0f} to {max(gigas):.0f}).\n"
     yield f"| Task | Model | {' | '.join(timings)} | Fastest peer / qbet | Share of rate |"
     yield "|---" * (len(timings) + 4) + "|"
     for case in cases:
@@ -142,7 +142,7 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
             np.testing.assert_allclose(timing.outputs, row["qbet"].outputs, atol=_TOLERANCE, err_msg=f"{name} {case}")
         ours = row.get("qbet, a run a core", row["qbet"]).warm
         ratios[case] = min(timing.warm for name, timing in row.items() if not name.startswith("qbet")) / ours
-        share = _dense_flop(work, case[0], models[case]) / ours / rate
+        share = _dense_flop(work, case[0], models[case]) / ours / rates[case]
         cells = [
             f"{float(f'{row[name].warm * scale:.3g}'):,g} ({row[name].cold:.1f})" if name in row else ""
             for name in timings
