@@ -237,6 +237,12 @@ def test_bad_files(name, contents, message):
         read(name)
 
 
+def test_categories_that_differ_only_in_case_are_named():
+    notes = notes_of(mixed().assign(site=["north", "south", "North", "east"] * 15))
+    assert "In column site, categories that differ only in letter case are kept apart: North, north." in notes
+    assert "letter case" not in notes_of(mixed())
+
+
 def test_words_among_numbers_are_reported():
     table = mixed().assign(price=[*range(0, 580, 10), "?", "n/a"], rooms=["1", "2", "3+"] * 20)
     notes = notes_of(table.assign(label=[0, 1] * 30))

@@ -30,7 +30,7 @@ GENERATOR = Sort("molecule generator", lambda run: kind_of(run.spec.kind).genera
 
 def described_run(run: StoredRun) -> str:
     spec, metric = run.spec, options_of_run(run.spec).goal.metric
-    return f"{spec.id} ({spec.task}, {spec.label}, seed {spec.seed}, {metric} {run.result.metrics[metric]:.4g})"
+    return f"{spec.id} ({spec.task}, {spec.label}, seed {spec.seed}, {metric} {run.result.metrics[metric]:z.4g})"
 
 
 def with_id(runs: Sequence[StoredRun], start: str) -> list[StoredRun]:

@@ -65,9 +65,18 @@ def column_notes(everything: pd.DataFrame, rows: pd.DataFrame, labels: np.ndarra
             kept, count = len(common_categories(values)), values.nunique()
             if kept < count:
                 notes.append(f"Column {name} has {count:,} categories. The rarest {count - kept:,} count as missing.")
+            alike = listed(_differing_in_case(everything[name].dropna().unique().tolist()), 8)
+            if alike:
+                notes.append(f"In column {name}, categories that differ only in letter case are kept apart: {alike}.")
     if suspects:
         notes.append(f"To leave out {listed(suspects, 8)}, add {_drop_setting([*dropped, *suspects])}")
     return notes
+
+
+def _differing_in_case(names: list[str]) -> list[str]:
+    """They may be one thing typed in two ways, or two things, as Co and CO are."""
+    spellings = Counter(name.casefold() for name in names)
+    return sorted(name for name in names if spellings[name.casefold()] > 1)
 
 
 def _drop_setting(names: list[str]) -> str:
@@ -116,8 +125,7 @@ def class_notes(classes: list[str], labels: np.ndarray, fewest: int) -> list[str
     small = [f"{name} ({count})" for name, count in zip(classes, counts, strict=True) if count < fewest]
     if small:
         notes.append(f"Classes with too few training rows to be judged well: {listed(small, 8)}.")
-    spellings = Counter(name.casefold() for name in classes)
-    alike = [name for name in classes if spellings[name.casefold()] > 1]
+    alike = _differing_in_case(classes)
     if alike:
         notes.append(f"Classes that differ only in letter case are kept apart: {listed(alike, 8)}.")
     return notes
