@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from qbet_cli.config.specs import Recipe
 
@@ -34,23 +35,35 @@ class Descent(Optimiser):
 
 
 class Adam(Optimiser):
-    """PyTorch's fused AdamW."""
+    """PyTorch's fused AdamW. Its function is called, since its class takes a second to import PyTorch's compiler."""
 
     def __init__(self, weights: list[Tensor], recipe: Recipe) -> None:
         super().__init__(weights, recipe)
-        self.fused = torch.optim.AdamW(weights, recipe.lr, recipe.betas, _EPSILON, recipe.weight_decay, fused=True)
-        for weight in weights:
-            moments = {"exp_avg": torch.zeros_like(weight), "exp_avg_sq": torch.zeros_like(weight)}
-            self.fused.state[weight] = {"step": torch.zeros((), device=weight.device)} | moments
+        self.means = {weight: torch.zeros_like(weight) for weight in weights}
+        self.squares = {weight: torch.zeros_like(weight) for weight in weights}
+        self.counts = {weight: torch.zeros((), device=weight.device) for weight in weights}
 
+    @torch.no_grad()
     def step(self, gradients: Sequence[Tensor], rate: float) -> None:
-        self.fused.param_groups[0]["lr"] = rate
-        for weight, gradient in zip(self.weights, gradients, strict=True):
-            weight.grad = gradient.contiguous()
-        self.fused.step()
+        adamw(
+            params=self.weights,
+            grads=[gradient.contiguous() for gradient in gradients],
+            exp_avgs=list(self.means.values()),
+            exp_avg_sqs=list(self.squares.values()),
+            max_exp_avg_sqs=[],
+            state_steps=list(self.counts.values()),
+            fused=True,
+            amsgrad=False,
+            beta1=self.recipe.betas[0],
+            beta2=self.recipe.betas[1],
+            lr=rate,
+            weight_decay=self.recipe.weight_decay,
+            eps=_EPSILON,
+            maximize=False,
+        )
 
     def state_of(self, weight: Tensor) -> dict[str, Tensor]:
-        return self.fused.state[weight]
+        return {"step": self.counts[weight], "exp_avg": self.means[weight], "exp_avg_sq": self.squares[weight]}
 
 
 class OwnRates(Optimiser):
