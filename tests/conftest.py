@@ -42,7 +42,7 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("QBET_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("QBET_CONFIG_DIR", str(tmp_path / "configs"))
-    monkeypatch.setattr("qbet_cli.study.crew._PATIENCE", 3600)  # The cores are taken, and helpers see no mock.
+    monkeypatch.setattr("qbet_cli.study.crew.shifts._PATIENCE", 3600)  # The cores are taken, and helpers see no mock.
     nowhere = ("file:///nowhere", "0" * 64)
     monkeypatch.setattr("qbet_cli.tasks.images.cifar.PARQUET", (nowhere, nowhere))
     monkeypatch.setattr("qbet_cli.tasks.images.cifar.ARCHIVE", nowhere)

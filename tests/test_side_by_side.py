@@ -15,34 +15,34 @@ from studies import contents
 
 from qbet_cli.errors import QbetError
 from qbet_cli.store.results import Store
-from qbet_cli.study import crew
-from qbet_cli.study.crew import pace
+from qbet_cli.study.crew import pace, shifts
+from qbet_cli.study.crew.pool import Pool
 from qbet_cli.study.workers import Surroundings
 
 SCRIPT = """
 import os, time, torch
 import sizes
 from qbet_cli import Study
-from qbet_cli.study import crew
+from qbet_cli.study.crew import shifts
 
 print("the script has started")
-crew._PATIENCE, sizes.HIDDEN, main = 0, HIDDEN, os.getpid()
+shifts._PATIENCE, sizes.HIDDEN, main = 0, HIDDEN, os.getpid()
 
 def make(shape, classes):
     open("makers", "a").write(f"{os.getpid()}\\n")
     return sizes.network(classes)
 
-take = crew._Shift.take
+take = shifts._Shift.take
 
 def after_the_helper(shift):
     deadline = time.monotonic() + 100
-    while WAITS and crew.threading.current_thread() is crew.threading.main_thread() and time.monotonic() < deadline:
+    while WAITS and shifts.threading.current_thread() is shifts.threading.main_thread() and time.monotonic() < deadline:
         if len(set(open("makers").read().split())) > 1:
             break
         time.sleep(0.1)
     return take(shift)
 
-crew._Shift.take = after_the_helper
+shifts._Shift.take = after_the_helper
 for workers in (1, 2):
     WAITS = workers == 2
     Study(f"with{workers}").train(architecture=make, epochs=1, batch_size=256, seeds=3, workers=workers)
@@ -69,6 +69,42 @@ def test_a_script_without_a_main_guard_gets_one_workers_results(hidden):
     assert set(table("train", folder="with2").parameters) == {75 * hidden + 10}
 
 
+EARLY = """
+import sys, joblib
+from qbet_cli.commands.main import main
+from qbet_cli.models import memory
+from qbet_cli.study.crew import pool
+
+class Counted(pool.Helper):
+    def __init__(self):
+        print("a helper starts", "after" if "torch" in sys.modules else "before", "PyTorch")
+        super().__init__()
+
+pool.Helper, joblib.cpu_count, memory.free_main_memory = Counted, lambda **how: 8, lambda: 4.1e9
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+def test_as_many_helpers_as_memory_spares_start_before_pytorch_loads(qbet, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    line = "train task=digits qsam=classical width=8 epochs=1 seeds=3"
+    command = [sys.executable, "-c", EARLY, *line.split()]
+    assert subprocess.check_output(command, text=True).count("a helper starts before PyTorch") == 1
+    assert "a helper starts" not in subprocess.check_output(command, text=True)  # Now all is stored.
+    qbet(f"{line} output_dir=alone")
+    assert contents("outputs", "weights.npz") == contents("alone", "weights.npz")
+
+
+@pytest.mark.parametrize(
+    ("settings", "workers"), [("", [3]), ("workers=2", [2]), ("threads=1", [1]), ("dry_run=true", [])]
+)
+def test_the_early_start_heeds_the_settings(qbet, monkeypatch, settings, workers):
+    asked = []
+    monkeypatch.setattr(Pool, "start_early", lambda self, count: asked.append(count))
+    qbet(f"train task=digits qsam=classical width=8 epochs=1 seeds=3 {settings}")
+    assert asked == workers
+
+
 def test_a_helpers_progress_and_death_reach_the_command(monkeypatch):
     class Job:  # It is defined here so that it is sent to the helper whole.
         size, main = 1, os.getpid()
@@ -86,10 +122,10 @@ def test_a_helpers_progress_and_death_reach_the_command(monkeypatch):
             if os.getpid() != self.main:
                 os.kill(os.getpid(), 9)
 
-    monkeypatch.setattr(crew, "_PATIENCE", 0)
+    monkeypatch.setattr(shifts, "_PATIENCE", 0)
     store, amounts, threads = Store("outputs"), [], torch.get_num_threads()
     with pytest.raises(QbetError, match="A worker was killed"):
-        crew.Crew(Surroundings.here(store), 2, None).run([Job(), Job()], store, 2, amounts.append)
+        shifts.Crew(Pool(), Surroundings.here(store), 2, None).run([Job(), Job()], store, 2, amounts.append)
     assert sum(amounts) == 0.5
     assert torch.get_num_threads() == threads
 

@@ -1,7 +1,9 @@
 """The entry point: picks the command, and turns what a user can mend into a short message."""
 
 import argparse
+import atexit
 import errno
+import gc
 import os
 import sys
 import warnings
@@ -87,6 +89,9 @@ def _explained(error: OSError) -> str:
 def main(arguments: list[str] | None = None) -> int:
     # Idle OpenMP threads spin for milliseconds by default, which starves a second command on the same cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # PyTorch is half a million objects. Searching them for garbage takes 0.3 s while it loads, and 0.5 s at the end.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  It is None if it was closed.
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:

@@ -11,6 +11,7 @@ import numba
 import torch
 
 from qbet_cli.errors import QbetError
+from qbet_cli.models.memory import free_main_memory
 
 T = TypeVar("T")
 
@@ -31,6 +32,13 @@ def device_for(name: str | None, worker: int = 0) -> torch.device:
 
 def describe(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else f"cpu ({platform.machine()})"
+
+
+def free_memory(device: torch.device) -> float:
+    """In bytes."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
+    return free_main_memory()
 
 
 def set_kernel_threads(threads: int) -> None:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import torch
 
 from qbet_cli.config.model import Model
 from qbet_cli.errors import QbetError
@@ -22,10 +21,8 @@ def _container_limit() -> float:
     return min(limits)
 
 
-def free_memory(device: torch.device) -> float:
+def free_main_memory() -> float:
     """In bytes."""
-    if device.type == "cuda":
-        return torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
     process = psutil.Process()
     used = process.memory_info()
     free = min(psutil.virtual_memory().available, _container_limit() - used.rss)

@@ -8,7 +8,8 @@ from qbet_cli.config.identity import Screening
 from qbet_cli.config.specs import Values
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.building import features_of, network_for
-from qbet_cli.models.memory import check_fits, free_memory
+from qbet_cli.models.machine import free_memory
+from qbet_cli.models.memory import check_fits
 from qbet_cli.models.networks import Observing
 from qbet_cli.models.weights import count_parameters, initialise
 from qbet_cli.quantum.backends.native import Native

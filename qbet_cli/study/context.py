@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from qbet_cli.config.plugins import forget_files
 from qbet_cli.store.results import Store
+from qbet_cli.study.crew.pool import Pool
 from qbet_cli.study.listener import Listener
 from qbet_cli.study.request import Request
 from qbet_cli.tasks.loading import forget_data
@@ -24,12 +25,19 @@ class Context:
         self.request, self.listener = request, listener
         self.settings = request.steering()
         self.store = Store(self.settings.output_dir, self.settings.dry_run)
+        self.pool = Pool()
 
     @cached_property
     def launch(self) -> "Launcher":
         from qbet_cli.study.launching import Launcher
 
-        return Launcher(self.request, self.settings, self.store, self.listener)
+        return Launcher(self.request, self.settings, self.store, self.listener, self.pool)
+
+    def expect(self, jobs: int) -> None:
+        """About this many training jobs are coming."""
+        settings = self.settings
+        if not (settings.dry_run or self.request.hydra):
+            self.pool.start_early(min(jobs, settings.workers or (1 if settings.threads else jobs)))
 
     def check_launcher(self) -> None:
         """A wrong device or launcher is refused at once, in a dry run too, and even if nothing is left to do."""

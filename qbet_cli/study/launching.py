@@ -17,11 +17,12 @@ from submitit.core.utils import UncompletedJobError
 
 from qbet_cli.config.settings import Settings
 from qbet_cli.errors import QbetError, cause_of
-from qbet_cli.models.machine import describe, device_for, keep_freed_memory, using_threads
-from qbet_cli.models.memory import free_memory, own_memory
+from qbet_cli.models.machine import describe, device_for, free_memory, keep_freed_memory, using_threads
+from qbet_cli.models.memory import own_memory
 from qbet_cli.store.results import Store
 from qbet_cli.study.composing import composed, group_overrides, quoted
-from qbet_cli.study.crew import Crew
+from qbet_cli.study.crew.pool import Pool
+from qbet_cli.study.crew.shifts import Crew
 from qbet_cli.study.listener import Listener, counted
 from qbet_cli.study.request import Request
 from qbet_cli.study.slurm import watching_the_queue
@@ -58,7 +59,7 @@ def _visible_gpus(most: int | None) -> list[str]:
 
 
 class Launcher:
-    def __init__(self, request: Request, settings: Settings, store: Store, listener: Listener) -> None:
+    def __init__(self, request: Request, settings: Settings, store: Store, listener: Listener, pool: Pool) -> None:
         self.settings, self.store, self.listener = settings, store, listener
         choices = {group: values[0] for group, values in request.only(["task", "experiment"]).axes.items()}
         self.overrides = [*group_overrides(choices), *request.hydra]
@@ -81,10 +82,12 @@ class Launcher:
         self.workers = 1 if self.name == "basic" else asked or usual
         # PyTorch's own number of threads leaves out hyperthreads, and heeds OMP_NUM_THREADS.
         cores = min(joblib.cpu_count(), torch.get_num_threads())
-        self.crew = Crew(Surroundings.here(store), cores, settings.threads)
+        self.crew = Crew(pool, Surroundings.here(store), cores, settings.threads)
         self.side_by_side = self.workers  # the most training jobs that run at once
         if self.name == "basic" and not self.on_gpu:
             self.side_by_side = settings.workers or (1 if settings.threads else cores)
+        else:
+            pool.dismiss()
 
     @property
     def local_device(self) -> torch.device:

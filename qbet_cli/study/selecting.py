@@ -67,6 +67,7 @@ def select(request: Request, listener: Listener) -> Selection | None:
     """None in a dry run."""
     context = Context(selecting_request(request), listener)
     space = context.request.points("space", "screen_space")
+    context.expect(len(space))
     (sweep,) = screening.sweeps_of(context, space)
     screening.check_memory(context, sweep)
 

@@ -101,6 +101,7 @@ class Trainer:
         left = [each for each in wanted if force or not store.finished(each.run)]
         partial = 0 if force else sum(store.run(each.run).arrays("checkpoint") is not None for each in left)
         self.context.note_damage("It will be recomputed.")
+        self.context.expect(len(ensembles([each.run for each in left], together=False)))
         for each in left:
             self.footprint(each)  # What cannot fit is refused now, in a dry run too.
         configurations = len({each.run.series for each in wanted})

@@ -11,6 +11,7 @@ from typing import IO, Any
 import cloudpickle
 import torch
 
+from qbet_cli.kernels.stream import Stream
 from qbet_cli.store.results import Store
 from qbet_cli.study.crew.pace import Pace
 from qbet_cli.study.workers import PortableJob, Surroundings
@@ -64,12 +65,13 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     with suppress(OSError):
         os.dup2(2, 1)  # What a user's module prints must not get among the replies.
+    Stream(0).uniform("first", (1,))  # Numba takes half a second over its first kernel. No job should wait for that.
+    import_module("qbet_cli.training.jobs")
     try:
         surroundings: Surroundings = _receive()
     except Exception:  # A user's function that cannot be rebuilt here.
         return
     surroundings.enter()
-    import_module("qbet_cli.training.jobs")  # No job should wait for that.
     _send(replies, True)
     pace = Pace(adapts=True)
     while True:
