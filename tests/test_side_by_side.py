@@ -131,20 +131,25 @@ def test_a_helpers_progress_and_death_reach_the_command(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("speeds", "best"),
-    [({1: 10, 2: 18, 4: 30, 8: 45}, 8), ({1: 10, 2: 18, 4: 25, 8: 12}, 4), ({1: 10, 2: 4, 4: 2, 8: 1}, 1)],
+    ("speeds", "seconds", "best"),
+    [
+        ({1: 10, 2: 18, 4: 30, 8: 45}, 120, 8),
+        ({1: 10, 2: 18, 4: 25, 8: 12}, 120, 4),
+        ({1: 10, 2: 4, 4: 2, 8: 1}, 120, 1),
+        ({1: 100, 2: 40}, 10, 1),
+    ],
 )
-def test_a_job_settles_on_the_threads_that_help(monkeypatch, speeds, best):
+def test_a_job_settles_on_the_threads_that_help(monkeypatch, speeds, seconds, best):
     now, used = [1.0], []
     monkeypatch.setattr(pace.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(pace, "set_kernel_threads", lambda threads: None)
     own = pace.Pace(adapts=True)
-    with own.of_a_job(8):
-        while now[0] < 120:
+    with own.of_a_job(max(speeds)):
+        while now[0] < 1 + seconds:
             now[0] += 0.1 / speeds[own.using]
-            own.advance(1, 8)
+            own.advance(1, max(speeds))
             used.append(own.using)
-    assert len(used) > 0.95 * 1190 * speeds[best]
+    assert len(used) > 0.95 * 10 * seconds * speeds[best]
     assert own.best == best
 
 

@@ -8,6 +8,7 @@ from qbet_cli.models.machine import set_kernel_threads, using_threads
 
 _WINDOW = 0.25  # seconds over which a speed is measured
 _LONGEST_WAIT = 128  # windows between two trials
+_TRIAL_COST = 0.01  # the share of the time that a losing trial may waste
 _GAIN = 1.1  # what more threads must bring to be worth their cores
 
 
@@ -15,7 +16,7 @@ class Pace:
     """More threads are slower if a step is small, or if other programs hold some of the cores.
 
     So now and then it tries half or twice as many for one window, and keeps the better. Trials that change
-    nothing become rarer.
+    nothing become rarer, the more so the slower they were.
     """
 
     def __init__(self, adapts: bool) -> None:
@@ -36,7 +37,7 @@ class Pace:
     def _allow(self, allowed: int) -> None:
         if allowed != self.allowed:
             self.best = self.allowed = allowed
-            self._wait = self._left = 2
+            self._wait, self._left = 2, 1
             self._began = 0.0
 
     def advance(self, amount: float, allowed: int) -> None:
@@ -61,7 +62,9 @@ class Pace:
             if is_better:
                 self.best, self._wait = self.using, 2
             else:
-                self._tries_more, self._wait = self.using < self.best, min(4 * self._wait, _LONGEST_WAIT)
+                wasted = 1 - speed / self._speed if speed < self._speed else 0
+                self._wait = min(max(4 * self._wait, round(wasted / _TRIAL_COST)), _LONGEST_WAIT)
+                self._tries_more = self.using < self.best
             self._left = self._wait
             return self.best
         self._speed, self._left = speed, self._left - 1
