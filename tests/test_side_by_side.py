@@ -70,7 +70,7 @@ def test_a_script_without_a_main_guard_gets_one_workers_results(hidden):
 
 
 EARLY = """
-import sys, joblib
+import sys, joblib, psutil
 from qbet_cli.commands.main import main
 from qbet_cli.models import memory
 from qbet_cli.study.crew import pool
@@ -80,7 +80,8 @@ class Counted(pool.Helper):
         print("a helper starts", "after" if "torch" in sys.modules else "before", "PyTorch")
         super().__init__()
 
-pool.Helper, joblib.cpu_count, memory.free_main_memory = Counted, lambda **how: 8, lambda: 4.1e9
+joblib.cpu_count = psutil.cpu_count = lambda **how: 8
+pool.Helper, memory.free_main_memory = Counted, lambda: 4.1e9
 sys.exit(main(sys.argv[1:]))
 """
 

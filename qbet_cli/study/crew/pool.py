@@ -78,11 +78,13 @@ class Pool:
         if "torch" in sys.modules or "OMP_NUM_THREADS" in os.environ:
             return
         import joblib
+        import psutil
 
         from qbet_cli.models.memory import free_main_memory
 
+        cores = min(joblib.cpu_count(), psutil.cpu_count(logical=False) or 1)
         with_room = 1 + int(_SPARE * free_main_memory() / _IDLE_BYTES)
-        for place in range(1, min(workers, joblib.cpu_count(only_physical_cores=True), with_room)):
+        for place in range(1, min(workers, cores, with_room)):
             if place not in self.helpers:
                 self.helpers[place] = Helper()
 
