@@ -33,16 +33,24 @@ def _mix32(z: np.uint32) -> np.uint32:
     return _U32(z ^ (z >> _U32(16)))
 
 
+@inlined
+def _fill_one(keys: np.ndarray, name: np.uint64, low: np.float32, span: np.float32, row: np.ndarray) -> None:
+    key = _mix64(_mix64(_mix64(name) + keys[0]) + keys[1])
+    first, second = _U32(key), _U32(key >> _U64(32))
+    for i in range(row.size):
+        bits = _mix32(_U32(_mix32(_U32(_U32(i) + first)) ^ second))
+        # 23 bits and a half: exact in float32, and never 0 or 1.
+        unit = (np.float32(np.int32(bits >> _U32(9))) + np.float32(0.5)) * np.float32(2.0**-23)
+        row[i] = low + span * unit
+
+
 @parallel
 def _fill(keys: np.ndarray, name: np.uint64, low: np.float32, span: np.float32, out: np.ndarray) -> None:
+    if len(keys) == 1:  # Threads that are woken for nothing spin, on cores that other work could use.
+        _fill_one(keys[0], name, low, span, out[0])
+        return
     for member in prange(len(keys)):
-        key = _mix64(_mix64(_mix64(name) + keys[member, 0]) + keys[member, 1])
-        first, second, row = _U32(key), _U32(key >> _U64(32)), out[member]
-        for i in range(row.size):
-            bits = _mix32(_U32(_mix32(_U32(_U32(i) + first)) ^ second))
-            # 23 bits and a half: exact in float32, and never 0 or 1.
-            unit = (np.float32(np.int32(bits >> _U32(9))) + np.float32(0.5)) * np.float32(2.0**-23)
-            row[i] = low + span * unit
+        _fill_one(keys[member], name, low, span, out[member])
 
 
 class Stream:
