@@ -7,6 +7,7 @@ from qbet_cli.kernels.stream import Stream
 def test_a_number_depends_only_on_seed_trial_name_and_place():
     whole = Stream(3, range(40)).normal("w", (7, 3))
     np.testing.assert_array_equal(Stream(3, [39, 5]).normal("w", (7, 3)), whole[[39, 5]])
+    np.testing.assert_array_equal(Stream(3, 5).normal("w", (7, 3)), whole[[5]])
     for other in (Stream(4, range(40)).normal("w", (7, 3)), Stream(3, range(40)).normal("v", (7, 3))):
         assert not np.isin(other, whole).any()
 
