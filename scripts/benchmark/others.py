@@ -88,7 +88,7 @@ def molecules() -> Iterator[str]:
 
 
 def profile() -> Iterator[str]:
-    """Where the time goes in the rows that miss a target."""
+    """Where the time goes in the rows that are least ahead of the peers."""
     keep_freed_memory()
     yield "| Work | Largest shares of the time, under the profiler |\n|---|---|"
     for work, task, overrides in PROFILED:

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -42,17 +43,20 @@ def commands() -> Iterator[str]:
 
 def busy() -> Iterator[str]:
     """A lone run, with the threads that it chooses and with one."""
-    yield "| One run, seconds | Default | `threads=1` |\n|---|---|---|"
+    yield "| One run, median seconds of three | Default | `threads=1` |\n|---|---|---|"
     command = "train task=digits patches=16 batch_size=128 epochs=60 seeds=1 force=true"
     for others in (0, 1):
         spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(others)]
+        default, single = [], []
         try:
             with tempfile.TemporaryDirectory() as folder:
-                seconds = [run_command(f"{command} {threads}", folder)[0] for threads in ("", "threads=1")]
+                for _ in range(3):
+                    default.append(run_command(command, folder)[0])
+                    single.append(run_command(f"{command} threads=1", folder)[0])
         finally:
             for spinner in spinners:
                 spinner.kill()
-        yield f"| {'Beside one busy process' if others else 'Alone'} | {seconds[0]:.1f} | {seconds[1]:.1f} |"
+        yield f"| {'Beside one busy process' if others else 'Alone'} | {median(default):.1f} | {median(single):.1f} |"
 
 
 def _write_table(path: Path, rows: int) -> None:
