@@ -166,3 +166,10 @@ def test_plain_pytorch_gives_the_same_weights_on_any_threads(qbet, model):
     for threads in (1, 2, 16):
         qbet(f"train {model} epochs=1 seeds=1 threads={threads} output_dir=on{threads}")
     assert contents("on1", "weights.npz") == contents("on2", "weights.npz") == contents("on16", "weights.npz")
+
+
+def test_shots_fall_the_same_on_any_threads(qbet):
+    for threads in (1, 2):
+        qbet(f"train task=xor dataset=A shots=64 epochs=3 seeds=3 threads={threads} output_dir=on{threads}")
+    assert len(contents("on1", "weights.npz")) == 3
+    assert contents("on1", "weights.npz") == contents("on2", "weights.npz")

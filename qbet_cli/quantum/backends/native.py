@@ -1,5 +1,6 @@
 """The product's own simulator: the compiled kernel on a CPU, plain PyTorch elsewhere."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -40,17 +41,31 @@ class Native(Runner):
         return [unfold(out, x.shape[1])[:, :, 0] for out in outputs]
 
 
-class NativeShots(Sampler):
-    def _measure(self, generator: np.random.Generator, exact: Tensor) -> np.ndarray:
-        assert self.shots
-        chances = np.ascontiguousarray(exact.numpy(), np.float64)
-        if not np.isfinite(chances).all():
-            raise FloatingPointError("a circuit's input or angle is not finite")
-        return generator.multinomial(self.shots, chances / chances.sum(-1, keepdims=True)) / self.shots
+def _chances(exact: Tensor) -> np.ndarray:
+    chances = np.ascontiguousarray(exact.cpu().numpy(), np.float64)
+    if not np.isfinite(chances).all():
+        raise FloatingPointError("a circuit's input or angle is not finite")
+    return chances / chances.sum(-1, keepdims=True)
 
+
+class NativeShots(Sampler):
     def frequencies(self, circuits: tuple[Circuit, ...], x: Rows, angles: Sequence[Tensor]) -> list[np.ndarray]:
-        with ThreadPoolExecutor(numba.get_num_threads()) as pool:  # NumPy draws without the interpreter's lock.
-            return [
-                np.concatenate(list(pool.map(self._measure, self.generators, exact.cpu().chunk(len(self.generators)))))
-                for exact in Native().run_rows(circuits, x, angles)
-            ]
+        shots, members = self.shots, len(self.generators)
+        assert shots
+        shares = [_chances(exact) for exact in Native().run_rows(circuits, x, angles)]
+        copies = math.ceil(len(x) / members)
+
+        def measure(member: int) -> None:
+            """Replaces its chances by frequencies."""
+            for share in shares:
+                own = share[member * copies : (member + 1) * copies]
+                own[:] = self.generators[member].multinomial(shots, own) / shots
+
+        threads = min(numba.get_num_threads(), members)
+        if threads == 1:
+            for member in range(members):
+                measure(member)
+        else:
+            with ThreadPoolExecutor(threads) as pool:  # NumPy draws without the interpreter's lock.
+                list(pool.map(measure, range(members)))
+        return shares
