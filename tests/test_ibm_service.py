@@ -5,15 +5,18 @@ import shutil
 import socket
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 import requests
 from ibm_stand_in import ACCOUNT, KEY, Cloud, Instance
 from qiskit_ibm_runtime import QiskitRuntimeService
+from studies import edited_source
 
 from qbet_cli.commands.main import main
 from qbet_cli.config.specs import digest
+from qbet_cli.quantum.backends.native import Native
 from qbet_cli.store.files import read_record, write_record
 
 ASK = "evaluate task=xor backend=ibm shots=16"
@@ -124,6 +127,24 @@ def test_a_lost_reply_never_pays_twice(qbet, cloud, monkeypatch, fault, status):
     assert [job["id"] for job in read_record(stored("result.json"))["jobs"]] == [job.id for job in cloud.jobs]
     qbet(f"{YES} repeat=1")
     assert len(cloud.jobs) == 2
+
+
+def test_a_job_is_kept_while_its_run_is_outdated(qbet, cloud):
+    shutil.rmtree("outputs")  # Its witness is of the full grid, which `cloud` has made smaller.
+    qbet("train task=xor dataset=A seeds=1")
+    cloud.after_accepting = LOST
+    qbet(YES, 1)
+    cloud.after_accepting = None
+    usual = Native.run_rows
+
+    def halved(*arguments):
+        return [measured / 2 for measured in usual(*arguments)]
+
+    with edited_source("simulator"), mock.patch.object(Native, "run_rows", halved):
+        assert "undo the edit" in qbet(YES, 1)
+    qbet(ASK)
+    assert [job["id"] for job in read_record(stored("result.json"))["jobs"]] == ["d0q"]
+    assert len(cloud.jobs) == 1
 
 
 def test_a_job_that_never_arrived_needs_a_new_yes(qbet, cloud):
