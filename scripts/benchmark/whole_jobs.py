@@ -1,6 +1,5 @@
 """Whole jobs as users run them: through the command, and through Python."""
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,17 +15,21 @@ import torch
 from qbet_cli import Listener, Study
 
 _SIX_RUNS = "train task=digits qsam=classical,v1 measurement=probs reps=2 init=xavier -m"
+# A process's peak memory counts that of the one that started it, so a small one starts each command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def run_command(command: str, folder: str) -> tuple[float, float]:
     """Its wall time, and the peak memory of its largest process in GB."""
-    began = time.perf_counter()
     program = Path(sys.executable).with_name("qbet")
-    process = subprocess.Popen([program, *command.split()], cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"qbet {command} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 2**20
+    printed = subprocess.check_output([sys.executable, "-c", _LAUNCHER, program, *command.split()], cwd=folder)
+    seconds, kilobytes = map(float, printed.split())
+    return seconds, kilobytes / 2**20
 
 
 def commands() -> Iterator[str]:
