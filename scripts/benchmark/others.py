@@ -18,6 +18,7 @@ from qbet_cli.tasks.smiles.learner import draw_tokens
 SIZES = [
     *(("cifar10", each) for each in ("", "width=16", "width=32", "width=128", "width=256", "patches=64", "depth=4")),
     *(("cifar10", each) for each in ("reps=6", "n_bits=7", "n_bits=10", "shots=1024")),
+    ("cifar10", "shots=1024 qsam=v3 measurement=paulis"),
     ("cifar10", "qsam=v3 measurement=paulis width=256"),
     ("cifar10", "qsam=canonical width=256"),
     ("qm9_graph", ""),
