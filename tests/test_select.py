@@ -12,6 +12,7 @@ from studies import TINY, contents, one_line, watching_steps, without_figures
 from tables import plants, write_plants
 
 from qbet_cli import Study
+from qbet_cli.study import piloting
 
 SPACE = "task=table architecture=dressed qubits=2,3 reps=1,2 trials=10 seeds=2 epochs=8"
 PILOTED = f"select {SPACE} data=plants.csv baselines=majority,mlp budget=0.9"
@@ -87,15 +88,32 @@ def test_it_keeps_to_its_budget_resumes_and_reproduces(qbet):
     )
     finished = table("train", "table").query("architecture == 'classifier' and ablate != ablate")
     paused = [np.load(path)["step"] / 32 for path in Path("outputs").rglob("checkpoint.npz")]
-    tuned_baselines = paused.count(1)
-    assert tuned_baselines == 2
-    assert 0.5 * 8 < len(finished) + sum(paused) - tuned_baselines <= 0.9 * 8
+    other_rates = paused.count(1)
+    assert other_rates == 4  # Two of the finalist, and two of the perceptron.
+    assert 0.5 * 8 < len(finished) + sum(paused) - other_rates <= 0.9 * 8
     stored = contents("outputs", "*.npz")
     with watching_steps() as steps:
         assert "a few seconds" in qbet(PILOTED)
     assert (steps, contents("outputs", "*.npz")) == ([], stored)
     with without_figures():
         assert "kept for how their pilots turned out" in one_line(qbet("report"))
+    assert "with 1 halving, match exactly" in qbet("reproduce manifest=outputs/report/manifest.json output_dir=again")
+
+
+def test_a_finalist_ends_at_its_best_rate_whatever_its_pilots_showed(qbet, monkeypatch):
+    usual = piloting.halve
+
+    def misled(entrants, *arguments):
+        """Each design's first rate is the one that learns nothing."""
+        kept = usual(entrants, *arguments)
+        return [next(each for each in entrants if each.design == own.design) for own in kept]
+
+    monkeypatch.setattr(piloting, "halve", misled)
+    write_plants()
+    qbet(f"{PILOTED} lr=1e-9,0.05")
+    assert list(table("select", "table").query("role == 'hybrid'").lr) == [0.05]
+    with without_figures():
+        assert "Halving kept" in one_line(qbet("report"))
     assert "with 1 halving, match exactly" in qbet("reproduce manifest=outputs/report/manifest.json output_dir=again")
 
 

@@ -39,10 +39,10 @@ class Manifest(Record):
 
 def _halvings(results: TaskResults) -> list[ManifestHalving]:
     """Those that a shown run came from, each with the runs that entered its first round."""
-    shown = {run.spec.id: run for run in results.runs if not run.outdated}
+    shown = [run for run in results.runs if not run.outdated]
     found = []
     for record in results.halvings:
-        winners = [shown[key] for key in record.kept_runs if key in shown]
+        winners = [run for run in shown if record.led_to(run.spec)]
         if winners and record.rounds:
             current = {run.spec.id: run.spec for run in results.store.runs(results.task) if not run.outdated}
             by_config = {spec.model.id: key for key, spec in current.items() if spec.setting == winners[0].spec.setting}

@@ -122,7 +122,8 @@ class TaskResults:
 
     def _training_group(self, configurations: list[Seeds], settings: str) -> TrainingGroup:
         """With the screening that covers most of its configurations, or else that it was picked from."""
-        ids = {run.spec.id for seeds in configurations for run in seeds.runs}
+        runs = [run.spec for seeds in configurations for run in seeds.runs]
+        ids = {run.id for run in runs}
         configs = {seeds.spec.model.id for seeds in configurations}
         picks = [each for each in self.picks if ids & set(each.runs)]
         swept = {key for sweep in self.sweeps if picks and sweep.id == picks[0].sweep for key in sweep.scores}
@@ -132,7 +133,7 @@ class TaskResults:
             return len(configs & group.by_config.keys()), picked_from and _has_usual_probe(group.rows[0]), picked_from
 
         screening = max((each for each in self.screening_groups if fit(each)[0]), key=fit, default=None)
-        halving = next((each for each in self.halvings if ids & set(each.kept_runs)), None)
+        halving = next((each for each in self.halvings if any(each.led_to(run) for run in runs)), None)
         selected: set[str] = set()
         if halving and not (screening and screening.by_config.keys() <= configs):
             by_pilots = [each for each in picks if any(pick.role == "halving" for pick in each.picks)]

@@ -178,6 +178,10 @@ class Halving(Record):
     spent: dict[str, float]  # by config, in full runs
     entrants: list[str] = []  # the runs of the first round, in order
 
+    def led_to(self, run: Run) -> bool:
+        """Whether it is a pilot of a kept design. Tuning can finish another recipe than the one that was kept."""
+        return run.id in self.kept_runs or (run.id in self.entrants and run.model.id in self.kept)
+
 
 class Deviation(Entry):
     """A trained model on one backend, against exact simulation."""

@@ -1,4 +1,4 @@
-"""The training that `select` does: pilots, finalists, tuned baselines, and the best hybrid's ablations."""
+"""The training that `select` does: pilots, tuned finalists and baselines, and the best hybrid's ablations."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -34,6 +34,18 @@ def _first_seeds(wanted: Sequence[Wanted]) -> list[Wanted]:
 def _all_seeds(wanted: Sequence[Wanted], chosen: Sequence[Wanted]) -> list[Wanted]:
     series = {each.run.series for each in chosen}
     return [each for each in wanted if each.run.series in series]
+
+
+def _all_recipes(wanted: Sequence[Wanted], chosen: Sequence[Wanted]) -> list[Wanted]:
+    designs = {each.run.model.id for each in chosen}
+    return [each for each in wanted if each.run.model.id in designs]
+
+
+def _tuning_runs(wanted: Sequence[Wanted]) -> list[Wanted]:
+    """One seed of each recipe, of the designs that have several."""
+    firsts = _first_seeds(wanted)
+    recipes = Counter(each.run.model.id for each in firsts)
+    return [each for each in firsts if recipes[each.run.model.id] > 1]
 
 
 @dataclass
@@ -95,19 +107,16 @@ class Contest:
         least = ", the least that leaves out no family" if share > self.budget else ""
         return (
             f"{field} Of {counted(self.plan.designs, 'design')}: {self._piloting({}).described}. "
-            f"That is a budget of {share:.2f}{least}."
+            f"That is a budget of {share:.2f}{least}. Baselines, ablations and tuning the finalists are extra."
         )
 
-    def _tuning_runs(self) -> list[Wanted]:
-        """One seed of each recipe, of the baselines that have several."""
-        firsts = _first_seeds(self.baselines)
-        recipes = Counter(each.run.model.id for each in firsts)
-        return [each for each in firsts if recipes[each.run.model.id] > 1]
+    def _tuned(self, wanted: Sequence[Wanted]) -> list[Wanted]:
+        """Each design at the recipe whose seed ended best. One that is not tuned yet stands at its first.
 
-    def _tuned_baselines(self) -> list[Wanted]:
-        """Each at the recipe whose seed ended best. One that is not tuned yet stands at its first."""
+        Short pilots favour high rates, so a finalist that kept its pilot's rate would meet the baselines untuned.
+        """
         store, by_design = self.trainer.store, dict[str, list[Wanted]]()
-        for each in _first_seeds(self.baselines):
+        for each in _first_seeds(wanted):
             by_design.setdefault(each.run.model.id, []).append(each)
         chosen = []
         for design, own in by_design.items():
@@ -115,7 +124,7 @@ class Contest:
             pilots = {entrant: record for entrant, record in records.items() if record}
             order = best_pilots(pilots, options_of_run(own[0].run).goal)
             chosen.append(next(each for each in own if not order or each.run.id == order[0].recipe))
-        return _all_seeds(self.baselines, chosen)
+        return _all_seeds(wanted, chosen)
 
     def _ablated(self, runs: Sequence[Run], like: Wanted) -> list[Wanted]:
         variants = [each for run in runs for each in variants_of(run, list(run.model.ablations))]
@@ -136,8 +145,9 @@ class Contest:
         work, finalists, baselines = list[Work](), self.hybrids, self.baselines
         if self.plan:
             work, kept = self._piloting(ridge).forecast()
-            finalists, baselines = _all_seeds(self.hybrids, kept), self._tuned_baselines()
-            others = [each for each in self._tuning_runs() if each not in baselines]
+            untuned = _all_recipes(self.hybrids, kept)
+            finalists, baselines = self._tuned(untuned), self._tuned(self.baselines)
+            others = [each for each in _tuning_runs(untuned + self.baselines) if each not in finalists + baselines]
             work += [Work(each) for each in others if force or not is_stored(store, each.run, 1)]
         best = self._best_hybrid(finalists)
         winner = (
@@ -151,9 +161,9 @@ class Contest:
         if self.plan:
             piloting = self._piloting(ridge)
             kept = piloting.run().kept_runs
-            finalists = _all_seeds(self.hybrids, [each for each in piloting.entrants if each.run.id in kept])
-            trainer.execute(self._tuning_runs(), pause_at=1, title="Tuning the baselines")
-            baselines = self._tuned_baselines()
+            untuned = _all_recipes(self.hybrids, [each for each in piloting.entrants if each.run.id in kept])
+            trainer.execute(_tuning_runs(untuned + self.baselines), pause_at=1, title="Tuning finalists and baselines")
+            finalists, baselines = self._tuned(untuned), self._tuned(self.baselines)
         trainer.carry_out(finalists + baselines)
         best = self._best_hybrid(finalists)
         ablated = self._ablated([run.spec for run in best.runs], finalists[0]) if best else []

@@ -62,6 +62,11 @@ class Curves:
     def pilots(self, entrants: Sequence[Entrant], seed: int, share: float) -> dict[Entrant, Pilot]:
         return {entrant: self._pilots[entrant, seed, share] for entrant in entrants}
 
+    def ended(self, design: str, seed: int) -> dict[Entrant, Pilot]:
+        """One seed of each recipe, at the end of the schedule."""
+        runs = {entrant: self._runs[entrant, seed] for entrant in self.entrants([design])}
+        return {each: Pilot.model_construct(value=run["value"], loss=run.get("loss")) for each, run in runs.items()}
+
     def mean(self, entrant: Entrant, seeds: Sequence[int], name: str = "judged") -> float:
         return fmean(self._runs[entrant, seed].get(name, 0.0) for seed in seeds)
 

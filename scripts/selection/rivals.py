@@ -7,7 +7,7 @@ from random import Random
 
 from curves import Curves, Split
 
-from qbet_cli.training.halving import RUNGS, Entrant, Plan, halve, in_order, plan_for_budget
+from qbet_cli.training.halving import RUNGS, Entrant, Plan, best_pilots, halve, in_order, plan_for_budget
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ class Replay:
     @property
     def cost(self) -> float:
         """In full runs: what `select` spends, and so what each rival may."""
-        return self.plan.cost_with_finalists(len(self.split.seen))
+        tuning = self.plan.keep * (len(self.curves.recipes) - 1)
+        return self.plan.cost_with_finalists(len(self.split.seen)) + tuning
 
     def affordable(self, order: Sequence[str]) -> list[Entrant]:
         return [Entrant(design, "usual") for design in order[: max(1, round(self.cost / len(self.split.seen)))]]
@@ -36,9 +37,10 @@ class Replay:
 def select(replay: Replay) -> list[Entrant]:
     curves, seed = replay.curves, replay.split.seen[0]
     order = in_order([curves.scored[design] for design in replay.designs])[: replay.plan.designs]
-    return halve(
+    kept = halve(
         curves.entrants(order), replay.plan, curves.goal, lambda alive, share: curves.pilots(alive, seed, share)
     )
+    return [best_pilots(curves.ended(each.design, seed), curves.goal)[0] for each in kept]
 
 
 def at_random(replay: Replay) -> list[Entrant]:
