@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from qbet_cli.report import statistics
+from qbet_cli.report.answer import compared
 from qbet_cli.report.difference import between_predictions, between_seeds
 from qbet_cli.report.groups import ScreeningGroup, TrainingGroup
+from qbet_cli.report.standings import Contrast
 from qbet_cli.report.verdict import verdict
 from qbet_cli.store.files import read_record, write_record
 from qbet_cli.store.records import RunResult, Scored
@@ -108,6 +110,11 @@ def test_outcomes():
     assert few.outcome(1) == "cannot tell"
     needed = few.examples_needed(1)
     assert between_predictions(right[None, :needed], worse[None, :needed]).outcome(1) == "ahead"
+
+
+def test_a_gap_that_rounds_to_zero_has_no_minus_sign():
+    gap = between_seeds([49.0, 51.0], [49.01, 51.01])
+    assert ": +0.0 points" in compared("one", "another", Contrast("f1", gap), margin=1)
 
 
 def test_intervals_match_scipy():

@@ -34,7 +34,7 @@ def compared(first: str, second: str, contrast: Contrast, margin: float) -> str:
     if gap is None:
         return f"there is no verdict on {first} against {second}: {contrast.why_not}"
     _, low, high = gap.interval
-    figures = f"{gap.value:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+    figures = f"{gap.value:+z.1f} points (95% interval {low:+.1f} to {high:+.1f})"
     outcome = gap.outcome(margin)
     if outcome == "equivalent":
         return f"{first} {_RELATIONS[outcome]} {second}, within ±{margin:g}: {figures}"
