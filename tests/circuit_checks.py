@@ -27,7 +27,7 @@ def drawn_for(circuit, rows=2, members=1):
 
 
 def kernel(circuit, x, angles):
-    circuits, x = with_products((circuit,), x.float(), axis=2)
+    circuits, x = with_products((circuit,), x.float())
     return Native().run_rows(circuits, x, [angles.float()])[0].double()
 
 

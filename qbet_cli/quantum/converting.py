@@ -12,7 +12,7 @@ from qbet_cli.errors import QbetError, cause_of
 from qbet_cli.quantum.checking import check_wires
 from qbet_cli.quantum.circuit import ROTATIONS, Gate, Value, angle, feature
 from qbet_cli.quantum.decomposition import Decomposition
-from qbet_cli.quantum.plain import evolve
+from qbet_cli.quantum.evolution import evolve
 
 CHECKED_QUBITS = 10  # up to here, a conversion is compared with its source
 

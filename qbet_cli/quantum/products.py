@@ -11,16 +11,27 @@ from qbet_cli.quantum.circuit import Circuit, Gate, Product, feature
 Pairs = tuple[tuple[int, int], ...]
 
 
-def with_products(circuits: tuple[Circuit, ...], x: Tensor, axis: int) -> tuple[tuple[Circuit, ...], Tensor]:
-    """The same circuits without products, and their inputs: the features along `axis`, then each x_i x_j.
+def with_products(circuits: tuple[Circuit, ...], x: Tensor) -> tuple[tuple[Circuit, ...], Tensor]:
+    """The same circuits without products, and their inputs: the features along the last axis, then each x_i x_j.
 
     Circuits that have no products come back as they are.
     """
     if not any(circuit.products for circuit in circuits):
         return circuits, x
     widened, pairs = _widened(circuits)
-    first, second = torch.tensor(pairs, device=x.device).unbind(1)
-    return widened, torch.cat([x, x.index_select(axis, first) * x.index_select(axis, second)], axis)
+    first, second = _places(pairs, x.device)
+    return widened, torch.cat([x, _features(x, first) * _features(x, second)], -1)
+
+
+def _features(x: Tensor, places: Tensor) -> Tensor:
+    """x[..., places]. Each device gets the form whose gradient it sums in a fixed order."""
+    return x.index_select(-1, places) if x.is_cpu else x[..., places]
+
+
+@lru_cache(maxsize=128)
+@torch.inference_mode(False)  # Screening may fill the cache, and training then reads it.
+def _places(pairs: Pairs, device: torch.device) -> tuple[Tensor, ...]:
+    return torch.tensor(pairs, device=device).unbind(1)
 
 
 @lru_cache(maxsize=128)

@@ -12,8 +12,8 @@ from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.building import CircuitUse, circuit_uses
 from qbet_cli.models.inits import Role
 from qbet_cli.quantum.backends.native import Native
+from qbet_cli.quantum.evolution import evolve
 from qbet_cli.quantum.measurements import pauli_strings
-from qbet_cli.quantum.plain import evolve
 from qbet_cli.store.records import CircuitScores
 
 DRAWS, BINS = 5000, 75

@@ -15,9 +15,10 @@ from qbet_cli.config.identity import Screening
 from qbet_cli.errors import cause_of
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.models.adapter import UserModule
-from qbet_cli.models.building import probe_for
+from qbet_cli.models.building import circuits_of, probe_for
 from qbet_cli.models.weights import SharedDraws, count_parameters, initialise
 from qbet_cli.quantum.backends import runner_for
+from qbet_cli.quantum.plain import floats_per_row
 from qbet_cli.store.results import SAVE_SECONDS, Store
 
 _CPU_FLOATS, _GPU_FLOATS = 2**23, 2**30  # for each thread; in all
@@ -31,8 +32,9 @@ class Prober:
         self.probe = probe_for(spec.model, spec.probe, self.runner).to(device)
         rows = 2**spec.probe.n_bits * (spec.probe.n_bits + 1)
         compiled = device.type == "cpu" and self.runner.tiled
-        qubits, width = getattr(spec.model, "qubits", None) or 0, getattr(spec.model, "width", 16)
-        row_floats = 6 * width if compiled else 16 * width + 8 * 2**qubits
+        width = getattr(spec.model, "width", 16)
+        state_floats = max(map(floats_per_row, circuits_of(self.probe).values()), default=8)
+        row_floats = 6 * width if compiled else 16 * width + state_floats
         floats = count_parameters(self.probe) + rows * row_floats
         room = _CPU_FLOATS * min(numba.get_num_threads(), 8)
         if device.type == "cuda":

@@ -16,7 +16,7 @@ from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.ibm_plan import Offer, Order, job_estimates
 from qbet_cli.quantum.backends.native import Native, NativeShots
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 from qbet_cli.store.jobs import JobLog
 from qbet_cli.store.records import Deviation, EvaluationRecord, RunResult
 from qbet_cli.store.results import Store

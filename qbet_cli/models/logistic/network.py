@@ -9,7 +9,7 @@ from qbet_cli.models.probes import plane_probe
 from qbet_cli.models.problems import Plane
 from qbet_cli.models.weights import Drawn, Normal
 from qbet_cli.quantum.backends.base import Runner
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 
 
 class Logistic(Drawn):

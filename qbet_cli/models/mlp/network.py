@@ -10,7 +10,7 @@ from qbet_cli.models.probes import VectorProbe
 from qbet_cli.models.problems import Features, Plane
 from qbet_cli.models.weights import Constant, Drawn, Normal
 from qbet_cli.quantum.backends.base import Runner
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 
 
 class Perceptron(Drawn):

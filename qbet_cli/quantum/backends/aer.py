@@ -11,7 +11,7 @@ from torch import Tensor
 from qbet_cli.quantum.backends.qiskit_circuits import bindings, lowest_bit_first, to_qiskit
 from qbet_cli.quantum.backends.sampling import Sampler
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 
 _BATCH = 2048
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.kernels.tiles import Tokens
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 
 
 class Runner(ABC):

@@ -16,7 +16,7 @@ from qbet_cli.quantum.backends.ibm_plan import split
 from qbet_cli.quantum.backends.qiskit_circuits import bindings, lowest_bit_first, to_qiskit
 from qbet_cli.quantum.backends.sampling import Sampler
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.records import DeviceJob
 

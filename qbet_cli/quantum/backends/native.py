@@ -15,7 +15,8 @@ from qbet_cli.kernels.tiles import Tokens, expect, fold, has_kernels, is_tiled, 
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.sampling import Sampler
 from qbet_cli.quantum.circuit import Circuit
-from qbet_cli.quantum.plain import Rows, simulate
+from qbet_cli.quantum.evolution import Rows
+from qbet_cli.quantum.plain import simulate
 from qbet_cli.quantum.products import with_products
 from qbet_cli.quantum.program import program_of
 
@@ -30,7 +31,7 @@ class Native(Runner):
         expect("A circuit's input", x, *x.shape[:-1], circuits[0].inputs)
         for circuit, own in zip(circuits, angles, strict=True):
             expect("A circuit's angles", own, len(x), circuit.angles)
-        circuits, x = with_products(circuits, x, axis=-1)
+        circuits, x = with_products(circuits, x)
         joined = angles[0] if len(angles) == 1 else torch.cat(list(angles), 1)
         return Simulate.apply(program_of(circuits), x, joined)
 

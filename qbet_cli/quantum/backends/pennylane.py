@@ -11,7 +11,8 @@ from torch import Tensor
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.backends.sampling import Sampler
 from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Product, Value
-from qbet_cli.quantum.plain import Rows, normalised
+from qbet_cli.quantum.evolution import Rows
+from qbet_cli.quantum.plain import normalised
 
 
 def _turn(value: Value | Product, x: Any, angles: Any) -> Any:

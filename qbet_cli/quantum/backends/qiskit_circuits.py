@@ -9,7 +9,7 @@ from qiskit.circuit import ParameterVector
 from torch import Tensor
 
 from qbet_cli.quantum.circuit import ROTATIONS, Circuit, Product, Value
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 from qbet_cli.quantum.preparation import preparation_angles, with_template
 from qbet_cli.quantum.qasm import GATE_NAMES
 

@@ -14,7 +14,7 @@ from qbet_cli.errors import QbetError
 from qbet_cli.kernels.stream import Stream
 from qbet_cli.quantum.backends.base import Runner
 from qbet_cli.quantum.circuit import Circuit, angle
-from qbet_cli.quantum.plain import Rows
+from qbet_cli.quantum.evolution import Rows
 
 
 class Sampler(Runner):
