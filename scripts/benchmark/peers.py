@@ -20,7 +20,8 @@ from qbet_cli.models.machine import device_for, keep_freed_memory, set_kernel_th
 
 MODULES = {"qbet": "with_torch", "tensorcircuit": "with_jax", "pennylane_jit": "with_jax"}
 MODULES |= {"torchlayer": "with_torch", "pytorch": "with_torch"}
-_ROUNDS, _SECONDS, _TOLERANCE = 5, 0.4, 2e-4
+_ROUNDS, _TOLERANCE = 5, 2e-4
+_SECONDS = 0.1 if torch.cuda.is_available() else 0.4  # of a turn
 Case = tuple[str, str]  # a task, and the overrides of a model
 
 
@@ -42,10 +43,10 @@ def _enter(core: int | None) -> None:
         torch.set_num_threads(1)
 
 
-def _prepare(work: str, library: str, case: Case) -> tuple[float, np.ndarray]:
+def _prepare(work: str, library: str, device: str | None, case: Case) -> tuple[float, np.ndarray]:
     """The seconds of a first call, and the outputs that all contenders must agree on."""
     global _job
-    _job = getattr(import_module(MODULES[library]), work)(point_of(*case), library, device_for(None))
+    _job = getattr(import_module(MODULES[library]), work)(point_of(*case), library, device_for(device))
     began = time.perf_counter()
     _job.run()
     return time.perf_counter() - began, _job.check()
@@ -58,8 +59,8 @@ def _one_round() -> tuple[float, float]:
 class _Contender:
     """A library in one process on all cores, or in a process on each of `cores`, each with a run of its own."""
 
-    def __init__(self, library: str, cores: Sequence[int | None] = (None,)) -> None:
-        self.library, context = library, multiprocessing.get_context("spawn")
+    def __init__(self, library: str, cores: Sequence[int | None] = (None,), device: str | None = None) -> None:
+        self.library, self.device, context = library, device, multiprocessing.get_context("spawn")
         self.pools = [ProcessPoolExecutor(1, context, _enter, (core,)) for core in cores]
 
     def __call__(self, function: Any, *arguments: Any) -> list[Any]:
@@ -69,7 +70,7 @@ class _Contender:
 
 def _measure(work: str, case: Case, contenders: dict[str, _Contender]) -> dict[str, Timing]:
     """The contenders take turns, so that a machine whose speed drifts favours none of them."""
-    prepared = {name: each(_prepare, work, each.library, case)[0] for name, each in contenders.items()}
+    prepared = {name: each(_prepare, work, each.library, each.device, case)[0] for name, each in contenders.items()}
     rounds = [{name: each(_one_round) for name, each in contenders.items()} for _ in range(_ROUNDS)]
     found = {}
     for name, (cold, outputs) in prepared.items():
@@ -117,7 +118,9 @@ def compare(work: str, tasks: Sequence[str], peers: Sequence[str]) -> Iterator[s
         return models[case].has_circuit or contender != "pennylane_jit" or "tensorcircuit" not in peers
 
     contenders = {each: _Contender(each) for each in ("qbet", *peers)}
-    if work == "training" and not torch.cuda.is_available():  # As `qbet train` does with several runs.
+    if torch.cuda.is_available():
+        contenders["qbet, CPU"] = _Contender("qbet", device="cpu")
+    elif work == "training":  # As `qbet train` does with several runs.
         for each in [each for each in contenders if each != "torchlayer"]:
             contenders[f"{each}, a run a core"] = _Contender(each, sorted(os.sched_getaffinity(0)))
     timings: dict[str, dict[Case, Timing]] = {name: {} for name in contenders}

@@ -1,5 +1,6 @@
 """The JAX peers: jitted and vmapped trials, and jitted training steps with Optax."""
 
+import os
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -19,9 +20,13 @@ from qbet_cli.models.weights import initialise
 from qbet_cli.quantum.backends.native import Native
 from qbet_cli.study.points import Point
 
-# This form of Threefry is five times faster on a CPU than the default one, and than rbg.
-jax.config.update("jax_threefry_partitionable", False)
-TRIALS = {"encoder": 32, "decoder": 32, "sam_gan": 128}  # at once; the fastest of 8 to 512 on two cores
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The contenders share one GPU.
+jax.config.update("jax_default_matmul_precision", "highest")  # On a GPU its default is not float32, but TF32.
+if jax.default_backend() == "cpu":
+    jax.config.update("jax_threefry_partitionable", False)  # Five times faster than the default form, and than rbg.
+    TRIALS = {"encoder": 32, "decoder": 32, "sam_gan": 128}  # at once; the fastest of 8 to 512 on two cores
+else:
+    TRIALS = {"encoder": 2048, "decoder": 2048, "sam_gan": 16384}  # as many as qbet takes
 
 
 @cache
