@@ -34,6 +34,11 @@ def agree(operation, shapes, seed, scale=1.0):
         torch.testing.assert_close(fast.double(), plain, rtol=0, atol=3e-5 * (1 + plain.abs().max().item()))
 
 
+@given(st.integers(8, 21), st.integers(3, 21), seeds)
+def test_average_pool(height, width, seed):
+    agree(lambda x: ops.average_pool(x, (8, 3)), [(2, 3, height, width)], seed)
+
+
 @given(sizes, sizes, sizes, seeds)
 def test_linear(tokens, inputs, outputs, seed):
     agree(ops.linear, [(2, 4, 16, tokens, inputs), (2, outputs, inputs), (2, outputs)], seed)

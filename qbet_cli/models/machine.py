@@ -4,7 +4,7 @@ import ctypes
 import platform
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 import numba
@@ -70,6 +70,11 @@ def using_threads(threads: int | None) -> Iterator[None]:
             yield
     finally:
         numba.set_num_threads(earlier)
+
+
+def repeatable_convolutions() -> AbstractContextManager[None]:
+    """By default a GPU's convolutions round to 10 bits, and may sum their gradients in any order."""
+    return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
 def both(first: Callable[[], T], second: Callable[[], T], device: torch.device) -> tuple[T, T]:

@@ -12,6 +12,7 @@ from qbet_cli.kernels.tiles import (
     flat,
     flat_tiles,
     fold,
+    has_kernels,
     is_tiled,
     lanes_back,
     lanes_last,
@@ -72,6 +73,15 @@ def attend(q: Tokens, k: Tokens, v: Tokens, scores: str, first: int | None) -> T
     if first is not None:
         logits = logits.masked_fill(~visible(queries, keys, first, q.device), -torch.inf)
     return logits.softmax(-1) @ v
+
+
+def average_pool(x: Tensor, sides: tuple[int, int]) -> Tensor:
+    """PyTorch's adaptive average over the last two axes. On a GPU, that sums its gradient in any order."""
+    if has_kernels(x):
+        return functional.adaptive_avg_pool2d(x, sides)
+    down = functional.adaptive_avg_pool1d(torch.eye(x.shape[-2], dtype=x.dtype, device=x.device), sides[0])
+    across = functional.adaptive_avg_pool1d(torch.eye(x.shape[-1], dtype=x.dtype, device=x.device), sides[1])
+    return down.T @ x @ across
 
 
 def take_images(images: Tensor, rows: Tensor, flipped: Tensor) -> Tensor:

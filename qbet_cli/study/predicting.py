@@ -44,7 +44,7 @@ def labelled(context: Context, result: RunResult, path: str) -> Iterator["pd.Dat
     import pandas as pd
     import torch
 
-    from qbet_cli.models.machine import device_for, using_threads
+    from qbet_cli.models.machine import device_for, repeatable_convolutions, using_threads
     from qbet_cli.training.trained import restored
 
     classes, device = (
@@ -53,7 +53,7 @@ def labelled(context: Context, result: RunResult, path: str) -> Iterator["pd.Dat
     )
     network = restored(result, context.store.run(result.spec).needed_arrays("weights")).to(device)
     for batch in kind_of(result.spec.kind).module("predicting").batches(path, result.facts, context.listener.note):
-        with torch.no_grad(), using_threads(context.settings.threads):
+        with torch.no_grad(), using_threads(context.settings.threads), repeatable_convolutions():
             pieces = torch.from_numpy(batch.inputs).split(_BATCH)
             chances = torch.cat([network(piece[None].to(device))[0].softmax(1).cpu() for piece in pieces]).numpy()
         if not np.isfinite(chances).all():

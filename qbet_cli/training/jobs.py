@@ -12,7 +12,7 @@ import torch
 
 from qbet_cli.config.identity import Run
 from qbet_cli.errors import cause_of
-from qbet_cli.models.machine import pytorch_threads
+from qbet_cli.models.machine import pytorch_threads, repeatable_convolutions
 from qbet_cli.store.files import Arrays
 from qbet_cli.store.results import SAVE_SECONDS, Store
 from qbet_cli.tasks.learner import learner_class
@@ -47,7 +47,7 @@ class TrainJob:
         return np.allclose(steps, check.witness["steps"], rtol=1e-4, equal_nan=True)
 
     def __call__(self, store: Store, device: torch.device, advance: Callable[[float], None]) -> None:
-        with pytorch_threads(self.plain_threads), ExitStack() as locks:
+        with pytorch_threads(self.plain_threads), repeatable_convolutions(), ExitStack() as locks:
             # Another command may be on the same run; then its result is used.
             for run in sorted(self.runs, key=lambda run: run.id):
                 locks.enter_context(store.run(run).lock())

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from qbet_cli.models import ops
 from qbet_cli.models.building import Builder
 from qbet_cli.models.cnn import ConvolutionalModel
 from qbet_cli.models.layers import Linear, Standardise
@@ -45,7 +46,7 @@ class Convolutional(Drawn):
         for member, x in enumerate(self.standardise(images)):
             x = self.second(self.first(x.contiguous(memory_format=torch.channels_last), member), member)
             if x.shape[2:] != self.sides:
-                x = functional.adaptive_avg_pool2d(x, self.sides)
+                x = ops.average_pool(x, self.sides)
             features.append(x.flatten(1))
         return self.head(torch.stack(features))
 
