@@ -37,6 +37,8 @@ def point_of(task: str, overrides: str) -> Point:
 
 def _data(point: Point) -> Dataset:
     random, kind = np.random.default_rng(0), point.settings.task.kind
+    if point.settings.data:
+        return kind_of(kind).module("data").load(point.options, point.settings.data)
     if kind == "images":
         arrays = {"train_images": random.integers(256, size=(8192, 3, 32, 32), dtype=np.uint8)}
         arrays["train_labels"] = random.integers(10, size=8192)

@@ -26,7 +26,7 @@ if jax.default_backend() == "cpu":
     jax.config.update("jax_threefry_partitionable", False)  # Five times faster than the default form, and than rbg.
     TRIALS = {"encoder": 32, "decoder": 32, "sam_gan": 128}  # at once; the fastest of 8 to 512 on two cores
 else:
-    TRIALS = {"encoder": 2048, "decoder": 2048, "sam_gan": 16384}  # as many as qbet takes
+    TRIALS = {"encoder": 2048, "decoder": 2048, "sam_gan": 16384}  # like qbet's; not tuned
 
 
 @cache

@@ -1,6 +1,6 @@
 """QBET itself, and two peers that share its plain PyTorch layers: TorchLayer, and batched PyTorch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
@@ -54,19 +54,18 @@ class TorchLayers(Runner):
         return outputs
 
 
-def _use(holders: Iterable[Any], contender: str) -> None:
-    """A learner with a runner that is not qbet's own launches its operations one by one."""
+def _use(model: torch.nn.Module, contender: str) -> None:
     if contender != "qbet":
         runner = Plain() if contender == "pytorch" else TorchLayers()
-        for holder in holders:
-            if hasattr(holder, "runner"):
-                holder.runner = runner
+        for module in model.modules():
+            if hasattr(module, "runner"):
+                module.runner = runner
 
 
 def screening(point: Point, contender: str, device: torch.device) -> Work:
     """QBET's time includes drawing the weights."""
     prober = Prober(point.screening(), device)
-    _use(prober.probe.modules(), contender)
+    _use(prober.probe, contender)
     chunk = 1 if contender == "torchlayer" and point.model.has_circuit else prober.chunk
     starts = count(0, chunk)
     return Work(
@@ -78,7 +77,7 @@ def screening(point: Point, contender: str, device: torch.device) -> Work:
 
 def training(point: Point, contender: str, device: torch.device) -> Work:
     learner, steps = learner_of(point, device), count()
-    _use([learner, *learner.network.modules()], contender)
+    _use(learner.network, contender)
     with torch.no_grad():
         out = learner.network(learner.for_all(x := check_input(learner)))
         if learner.runs[0].kind == "graphs":
