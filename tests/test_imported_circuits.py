@@ -30,6 +30,9 @@ def qiskit(*steps):
         getattr(circuit, name)(*arguments)
     return circuit
 
+def annotated(w: OnlyForTypeCheckers, wires):
+    qml.StronglyEntanglingLayers(w, wires)
+
 class LyingOperation(qml.operation.Operation):
     compute_matrix = staticmethod(qml.RX.compute_matrix)
     compute_decomposition = staticmethod(lambda turn, wires: [qml.RY(turn, wires)])
@@ -65,6 +68,7 @@ def evaluated(expression):
     [
         "qml.StronglyEntanglingLayers",
         "qml.StronglyEntanglingLayers, (2, 3, 3)",
+        "annotated, (2, 3, 3)",
         "qml.StronglyEntanglingLayers(np.zeros((2, 3, 3)), wires=range(3))",
         "lambda w: qml.StronglyEntanglingLayers(w, range(3)), [2, 3, 3]",
         "lambda w, wires: qml.StronglyEntanglingLayers(w.reshape(2, 3, 3), wires), 18",

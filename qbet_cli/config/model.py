@@ -82,7 +82,7 @@ class Model(Spec):
     def ablations(self) -> tuple[Ablation, ...]:
         return ()
 
-    def baselines(self) -> list["Model"]:
+    def baselines(self) -> list[Model]:
         """The classical models of its own kind that it should be set against."""
         return []
 

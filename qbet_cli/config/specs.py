@@ -3,7 +3,7 @@
 import hashlib
 import json
 import math
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -24,14 +24,12 @@ Width = Annotated[int, Field(ge=1, le=limits.MAX_WIDTH)]
 Depth = Annotated[int, Field(ge=1, le=limits.MAX_DEPTH)]
 Reps = Annotated[int, Field(ge=0, le=limits.MAX_REPS)]
 
-T = TypeVar("T", bound=BaseModel)
-
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]
 
 
-def checked(kind: type[T], values: Values, prefix: str = "") -> T:
+def checked[T: BaseModel](kind: type[T], values: Values, prefix: str = "") -> T:
     """Validate, and name each bad setting as a user would type it."""
     try:
         return kind.model_validate(values)

@@ -5,15 +5,12 @@ import platform
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
 
 import numba
 import torch
 
 from qbet_cli.errors import QbetError
 from qbet_cli.models.memory import free_main_memory
-
-T = TypeVar("T")
 
 
 def device_for(name: str | None, worker: int = 0) -> torch.device:
@@ -77,7 +74,7 @@ def repeatable_convolutions() -> AbstractContextManager[None]:
     return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
 
 
-def both(first: Callable[[], T], second: Callable[[], T], device: torch.device) -> tuple[T, T]:
+def both[T](first: Callable[[], T], second: Callable[[], T], device: torch.device) -> tuple[T, T]:
     """Two independent pieces of plain PyTorch. They run at once if this job has a second core, with the same bits."""
     if device.type != "cpu" or numba.get_num_threads() == 1:
         return first(), second()

@@ -119,7 +119,7 @@ def signs(size: int, mask: int) -> np.ndarray:
 class Setting(NamedTuple):
     """One measurement basis: what to run, and how its outcomes give some of a circuit's outputs."""
 
-    circuit: "Circuit"  # ends in the change of basis, and gives probabilities
+    circuit: Circuit  # ends in the change of basis, and gives probabilities
     outputs: list[int]
     weights: np.ndarray | None  # (outcomes, outputs); None where the outputs are the probabilities
 

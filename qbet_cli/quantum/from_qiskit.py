@@ -64,7 +64,7 @@ def _step(name: str, wires: tuple[int, ...], turn: Any, places: dict[Any, int]) 
     for parameter in sorted(turn.parameters, key=places.__getitem__):
         try:
             slopes[places[parameter]] = float(turn.gradient(parameter))
-        except (TypeError, RuntimeError):
+        except TypeError, RuntimeError:
             raise QbetError(
                 f"{name} on qubit {wires[0]} turns by {turn}, which is not linear in the parameters. "
                 "Use sums and multiples of them; for products of features there is encoding=iqp."

@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from annotationlib import Format
+from collections.abc import Callable, Mapping
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -72,11 +73,16 @@ def _rebuilt(instance: Operator) -> Template:
     return Template(function, [tuple(qml.math.shape(array)) for array in instance.data])
 
 
+def _parameters(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Its annotations may name what only a type checker imports, so they are not evaluated."""
+    return inspect.signature(function, annotation_format=Format.STRING).parameters
+
+
 def _on_wires(function: Callable[..., Any], qubits: int) -> Callable[..., Any]:
     """A function that has an argument `wires` and no value for it gets all wires."""
     if isinstance(function, qml.QNode):
         function = function.func
-    wires = inspect.signature(function).parameters.get("wires")
+    wires = _parameters(function).get("wires")
     if wires is None or not (wires.default is wires.empty or wires.default is None):
         return function
     return partial(function, wires=range(qubits))
@@ -87,7 +93,7 @@ def _own_shape(given: Any, qubits: int, reps: int | None) -> Any:
     template: Any = given.func if isinstance(given, partial) else given
     known = {"n_layers": reps, "n_wires": qubits}
     if callable(getattr(template, "shape", None)):
-        asked = inspect.signature(template.shape).parameters
+        asked = _parameters(template.shape)
         if all(name in known or each.default is not each.empty for name, each in asked.items()):
             return template.shape(**{name: known[name] for name in asked if name in known})
     name = getattr(template, "__name__", template)

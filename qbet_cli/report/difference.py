@@ -44,7 +44,7 @@ class Gap:
         return int(float(f"{self.examples * self.sampling / room:.2g}"))
 
 
-def _seed_terms(scores: Sequence[Sequence[float]]) -> tuple[float, float]:
+def _seed_terms(scores: Sequence[Sequence[float] | np.ndarray]) -> tuple[float, float]:
     """Σu and Σu² / (S - 1), where u is the variance of a model's S scores over S. One score has u = 0."""
     variances = [(float(np.var(each, ddof=1)) / len(each), len(each)) for each in scores if len(each) > 1]
     return sum(u for u, _ in variances), sum(u**2 / (count - 1) for u, count in variances)

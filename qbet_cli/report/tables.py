@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from qbet_cli.store.records import EvaluationRecord
 from qbet_cli.store.rows import ScreenRow
 from qbet_cli.tasks import Kind
 from qbet_cli.tasks.exhibits import Exhibit, metric_columns
-
-T = TypeVar("T")
 
 _CORRELATIONS = [name + end for name in ("spearman", "kendall") for end in ("", "_low", "_high")]
 _JUDGED = (
@@ -37,7 +34,7 @@ def cited(kind: Kind, name: str) -> str:
     return f" ({kind.figure_numbers[name]})" if name in kind.figure_numbers else ""
 
 
-def _ends(rows: list[T], count: int) -> dict[str, list[T]]:
+def _ends[T](rows: list[T], count: int) -> dict[str, list[T]]:
     ends = {"top": rows[:count], "bottom": rows[count:][-count:]}
     return {name: part for name, part in ends.items() if part}
 

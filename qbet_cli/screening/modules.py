@@ -72,7 +72,7 @@ def _check_numbers(n_bits: int, trials: int, seed: int, threshold: float) -> Non
     check_trials(trials, n_bits)
     try:
         is_number = math.isfinite(threshold)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         is_number = False
     if not is_number:
         raise QbetError(f"threshold={threshold!r}: it should be a number.")
@@ -81,7 +81,7 @@ def _check_numbers(n_bits: int, trials: int, seed: int, threshold: float) -> Non
 def _inputs(n_bits: int, input_values: Sequence[float]) -> Tensor:
     try:
         values = [float(each) for each in input_values]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = []
     if len(values) != 2 or values[0] == values[1]:
         raise QbetError(f"input_values={input_values!r}: it should be two different numbers.")

@@ -33,7 +33,7 @@ class RidgeJob:
         """Of a configuration's record."""
         return f"ridge-{digest([self.data, self.options])}"
 
-    def __call__(self, store: Store, device: "torch.device", advance: Callable[[float], None]) -> None:
+    def __call__(self, store: Store, device: torch.device, advance: Callable[[float], None]) -> None:
         from qbet_cli.screening.ridge import ridge_score
 
         data = load_data(self.kind, self.options, self.data_path)

@@ -56,7 +56,7 @@ class Sweep:
         return self.options.input_size(self.data_path)
 
     @cached_property
-    def costs(self) -> dict[str, "Costs"]:
+    def costs(self) -> dict[str, Costs]:
         """Builds every probe, so that a faulty part shows before any work starts."""
         from qbet_cli.screening.costs import costs_of
 

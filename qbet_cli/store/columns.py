@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from qbet_cli.config.identity import Identity, Run, Screening
 from qbet_cli.config.labels import as_typed
@@ -12,7 +12,6 @@ from qbet_cli.store.rows import ScreenRow, StoredRun
 
 Columns = dict[str, Any]  # one line of a table, on its way to a file or a filter
 Filters = Mapping[str, Sequence[Any]]  # the values that each column may have
-T = TypeVar("T")
 
 PROBE = ("n_bits", "probe.readout", "probe.input", "probe.values")
 BACKEND = ("backend", "shots", "backend.device", "backend.optimization_level")
@@ -75,7 +74,7 @@ def typed(filters: Filters) -> str:
     return " ".join(f"{name}={','.join(map(as_typed, values))}" for name, values in filters.items())
 
 
-def grouped(items: Iterable[T], spec_of: Callable[[T], Identity], key: Callable[[T], Any]) -> list[list[T]]:
+def grouped[T](items: Iterable[T], spec_of: Callable[[T], Identity], key: Callable[[T], Any]) -> list[list[T]]:
     """Items that agree on `key` and on their backend. A model that no backend runs joins every backend's group."""
     agreeing: dict[Any, list[T]] = {}
     for item in items:
@@ -89,7 +88,7 @@ def grouped(items: Iterable[T], spec_of: Callable[[T], Identity], key: Callable[
     return groups
 
 
-def comparable(items: Iterable[T], spec_of: Callable[[T], Screening]) -> list[list[T]]:
+def comparable[T](items: Iterable[T], spec_of: Callable[[T], Screening]) -> list[list[T]]:
     """Groups whose AUCs can be ranked together: the same probe, seed and backend."""
     return grouped(items, spec_of, lambda item: (spec_of(item).probe, spec_of(item).seed))
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 from pydantic import ValidationError
@@ -13,12 +12,10 @@ from qbet_cli.errors import DamagedError
 from qbet_cli.store.files import Arrays, damaged, read_arrays, read_record, write_arrays, write_record
 from qbet_cli.store.records import Failure, Record
 
-T = TypeVar("T")
-R = TypeVar("R", bound=Record)
 Damage = dict[Path, str]  # each damaged file that a command has met, with a sentence about it
 
 
-def read_typed(path: Path, kind: type[R]) -> R:
+def read_typed[R: Record](path: Path, kind: type[R]) -> R:
     try:
         return kind.model_validate(read_record(path))
     except ValidationError as error:
@@ -37,7 +34,7 @@ class Folder:
     def __init__(self, path: Path, damage: Damage) -> None:
         self.path, self.damage = path, damage
 
-    def _read(self, reader: Callable[[Path], T], name: str) -> T | None:
+    def _read[T](self, reader: Callable[[Path], T], name: str) -> T | None:
         try:
             return reader(self.path / name)
         except FileNotFoundError:
@@ -46,10 +43,10 @@ class Folder:
             self.damage[self.path / name] = str(error)
             return None
 
-    def record(self, name: str, kind: type[R]) -> R | None:
+    def record[R: Record](self, name: str, kind: type[R]) -> R | None:
         return self._read(lambda path: read_typed(path, kind), f"{name}.json")
 
-    def records(self, kind: type[R], pattern: str = "*") -> list[R]:
+    def records[R: Record](self, kind: type[R], pattern: str = "*") -> list[R]:
         found = (self.record(path.stem, kind) for path in sorted(self.path.glob(f"{pattern}.json")))
         return [record for record in found if record]
 

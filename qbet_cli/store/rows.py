@@ -49,7 +49,7 @@ class StoredRun:
     def spec(self) -> Run:
         return self.record.spec
 
-    def with_mark(self, outdated: str | None) -> "StoredRun":
+    def with_mark(self, outdated: str | None) -> StoredRun:
         return replace(self, outdated=outdated)
 
     @property

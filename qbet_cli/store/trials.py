@@ -66,7 +66,7 @@ class Trials(Folder):
                 self.remove(f"{name}.npz")
                 self.damage.pop(self.path / f"{name}.npz", None)
 
-    def again(self) -> "Trials":
+    def again(self) -> Trials:
         """Where `force=true` gathers its trials, so that it can resume, and the stored ones serve until it ends."""
         return Trials(self.path / "again", self.damage, self.checked)
 

@@ -28,7 +28,7 @@ class Context:
         self.pool = Pool()
 
     @cached_property
-    def launch(self) -> "Launcher":
+    def launch(self) -> Launcher:
         from qbet_cli.study.launching import Launcher
 
         return Launcher(self.request, self.settings, self.store, self.listener, self.pool)
@@ -45,12 +45,12 @@ class Context:
             self.launch  # noqa: B018
 
     @cached_property
-    def currency(self) -> "Currency":
+    def currency(self) -> Currency:
         from qbet_cli.study.currency import Currency
 
         return Currency(self.store, self.listener, self.settings.data)
 
-    def under(self, request: Request) -> "Context":
+    def under(self, request: Request) -> Context:
         """The same command, once more is known of it, such as its task."""
         context = copy.copy(self)
         context.request = request

@@ -9,7 +9,7 @@ what escapes this.
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from qbet_cli.config.edition import edition
 from qbet_cli.config.identity import Identity, Run, Screening
@@ -23,8 +23,6 @@ from qbet_cli.study.listener import Listener, counted
 if TYPE_CHECKING:
     from qbet_cli.study.evidence import Examiner
 
-S = TypeVar("S", Screening, Run)
-
 
 class Currency:
     def __init__(self, store: Store, listener: Listener, data_path: str | None) -> None:
@@ -32,7 +30,7 @@ class Currency:
         self._seen: set[str] = set()  # the ids that this command has checked
 
     @cached_property
-    def _examiner(self) -> "Examiner":
+    def _examiner(self) -> Examiner:
         """It loads PyTorch, which results of this edition have no need of."""
         from qbet_cli.study.evidence import Examiner
 
@@ -55,7 +53,7 @@ class Currency:
             runs = self.store.runs(task)
         return self._resolved(wanted, [run.spec for run in runs], [run.spec for run in runs if not run.outdated])
 
-    def _resolved(self, wanted: Sequence[S], stored: list[S], current: list[S]) -> list[S]:
+    def _resolved[S: (Screening, Run)](self, wanted: Sequence[S], stored: list[S], current: list[S]) -> list[S]:
         standing, taken = {spec.job: spec for spec in current}, {spec.id for spec in stored}
         resolved = []
         for asked in wanted:

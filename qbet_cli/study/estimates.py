@@ -3,20 +3,19 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from qbet_cli.study.context import Context
 
 if TYPE_CHECKING:
     from qbet_cli.study.trainer import Trainer, Wanted
 
-T = TypeVar("T")
 
 _SAMPLES = 6
 
 
 class Work(NamedTuple):
-    wanted: "Wanted"
+    wanted: Wanted
     share: float = 1.0  # of its schedule
 
 
@@ -38,7 +37,7 @@ def timed(work: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def total_from_a_sample(items: Sequence[T], amounts: Sequence[float], seconds_each: Callable[[T], float]) -> float:
+def total_from_a_sample[T](items: Sequence[T], amounts: Sequence[float], seconds_each: Callable[[T], float]) -> float:
     """Σ amount × seconds_each(item), from the items at evenly spaced points of the summed amounts."""
     total, passed, points = sum(amounts), 0.0, 0
     weighted = weights = 0.0
@@ -52,7 +51,7 @@ def total_from_a_sample(items: Sequence[T], amounts: Sequence[float], seconds_ea
     return total * weighted / weights if weights else 0.0
 
 
-def training_seconds(trainer: "Trainer", work: Sequence[Work]) -> float:
+def training_seconds(trainer: Trainer, work: Sequence[Work]) -> float:
     if not work:
         return 0.0
 

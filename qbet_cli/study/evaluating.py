@@ -27,7 +27,7 @@ class FinishedEvaluation:
     folder: Path
 
 
-def _approve(context: Context, offer: "Offer") -> None:
+def _approve(context: Context, offer: Offer) -> None:
     price = "free" if offer.is_free else "paid"
     context.listener.note(
         f"To send: {counted(offer.jobs, 'job')} to {offer.device}, on the {price} instance {offer.instance} "
@@ -38,7 +38,7 @@ def _approve(context: Context, offer: "Offer") -> None:
         raise QbetError("No new job was sent. Agree with confirm=true.")
 
 
-def _work(evaluation: "Evaluation") -> str:
+def _work(evaluation: Evaluation) -> str:
     backend, circuits = evaluation.backend, evaluation.exact.circuits
     shots = f" x {backend.shots:,} shots = {circuits * backend.shots:,} shots in all" if backend.shots else ", exactly"
     sentences = [f"New, on {backend.label}: {counted(circuits, 'circuit')}{shots}."]

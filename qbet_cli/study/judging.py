@@ -72,7 +72,7 @@ def judged(spec: Identity, old: Check | None, evidence: Evidence) -> Check | Non
         found = _found(spec, check, evidence)
         if found == "same":
             return marked(None, True, check.witness or evidence.witness())
-    except (MissingCodeError, DamagedError, OSError):
+    except MissingCodeError, DamagedError, OSError:
         raise
     except Exception as error:
         return marked(f"the code no longer runs it ({cause_of(error)})", False)

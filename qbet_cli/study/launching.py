@@ -153,7 +153,7 @@ class Launcher:
                 launcher = Plugins.instance().instantiate_launcher(context, worker, config)
                 for returned in launcher.launch([[f"+worker={i}"] for i in range(len(shares))], initial_job_idx=0):
                     returned.return_value  # noqa: B018  It raises what the worker raised.
-            except (QbetError, OSError):
+            except QbetError, OSError:
                 raise
             except UncompletedJobError as error:
                 raise QbetError(

@@ -38,7 +38,7 @@ def predictor(context: Context) -> tuple[RunResult, str]:
     return run.result, context.settings.data
 
 
-def labelled(context: Context, result: RunResult, path: str) -> Iterator["pd.DataFrame"]:
+def labelled(context: Context, result: RunResult, path: str) -> Iterator[pd.DataFrame]:
     """A row for each input, in order, piece by piece."""
     import numpy as np
     import pandas as pd
@@ -83,7 +83,7 @@ def check_out(context: Context, path: str) -> None:
         raise QbetError(f"{out} exists. Name another file, or replace a file with force=true.")
 
 
-def write(out: Path, pieces: Iterator["pd.DataFrame"]) -> Predictions:
+def write(out: Path, pieces: Iterator[pd.DataFrame]) -> Predictions:
     """Whole or not at all, and without holding all rows."""
     from qbet_cli.store.tables import as_csv
 

@@ -30,7 +30,7 @@ _DEFAULT_ROWS = 10
 @dataclass(frozen=True)
 class Report:
     page: Path
-    sections: list["Section"]
+    sections: list[Section]
     notices: list[str]  # of damaged files
 
 
@@ -45,7 +45,7 @@ def _first_seeds(runs: list[StoredRun], count: object) -> list[StoredRun]:
     return [run for run in runs if run.outdated or run.spec.seed in sorted(seeds[run.spec.series])[:count]]
 
 
-def _results(request: Request, store: Store, listener: Listener) -> list["TaskResults"]:
+def _results(request: Request, store: Store, listener: Listener) -> list[TaskResults]:
     from qbet_cli.report.task_results import TaskResults
 
     if not store.tasks():
@@ -83,14 +83,14 @@ def _results(request: Request, store: Store, listener: Listener) -> list["TaskRe
     return kept
 
 
-def _sections(tasks: list["TaskResults"], settings: Settings) -> list["Section"]:
+def _sections(tasks: list[TaskResults], settings: Settings) -> list[Section]:
     from qbet_cli.report.sections import sections_of
 
     rows = settings.top_k if isinstance(settings.top_k, int) else _DEFAULT_ROWS
     return [section for each in tasks for section in sections_of(each, settings.rank_by, rows, settings.margin)]
 
 
-def _seconds(tasks: list["TaskResults"], settings: Settings) -> float:
+def _seconds(tasks: list[TaskResults], settings: Settings) -> float:
     """Drawing the figures, twice each, is most of it."""
     from matplotlib.figure import Figure
 
@@ -121,7 +121,7 @@ def report(request: Request, listener: Listener) -> Report | None:
     return Report(page, sections, notices)
 
 
-def figures(request: Request, listener: Listener) -> dict[str, "Figure"]:
+def figures(request: Request, listener: Listener) -> dict[str, Figure]:
     """The report's figures, by the names of their files. Nothing is written."""
     from matplotlib.figure import Figure
 

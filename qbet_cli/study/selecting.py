@@ -34,7 +34,7 @@ class Selection:
     failures: dict[str, str]
 
 
-def _at_shots(context: Context, standings: "Standings") -> list[EvaluationRecord]:
+def _at_shots(context: Context, standings: Standings) -> list[EvaluationRecord]:
     from qbet_cli.study.evaluating import evaluated
 
     hybrid = standings.best(hybrid=True)
@@ -48,7 +48,7 @@ def _at_shots(context: Context, standings: "Standings") -> list[EvaluationRecord
     return [finished.record] if finished else []
 
 
-def _written(context: Context, standings: "Standings", failures: dict[str, str]) -> Selection:
+def _written(context: Context, standings: Standings, failures: dict[str, str]) -> Selection:
     """This is the first place where a test metric is read."""
     from qbet_cli.report.answer import answer
     from qbet_cli.report.selection import selection_rows

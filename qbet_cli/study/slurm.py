@@ -19,7 +19,7 @@ def _queue() -> dict[str, str] | None:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
     try:
         listed = subprocess.run(command, env=environment, capture_output=True, text=True, check=True, timeout=60)
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     states = {}
     for line in listed.stdout.splitlines():

@@ -52,7 +52,7 @@ class Trainer:
         self._footprints: dict[str, Footprint] = {}
 
     @property
-    def launch(self) -> "Launcher":
+    def launch(self) -> Launcher:
         return self.context.launch
 
     def wanted(self, points: Sequence[Point]) -> list[Wanted]:
@@ -118,7 +118,7 @@ class Trainer:
             folder.save("plan", RunPlan(spec=wanted.run, data_path=wanted.data_path, pilot=pilot, facts=wanted.facts))
         self.context.currency.begin_run(wanted.run, wanted.facts)
 
-    def footprint(self, wanted: Wanted) -> "Footprint":
+    def footprint(self, wanted: Wanted) -> Footprint:
         """Seeds and learning rates share one."""
         from qbet_cli.training.memory import footprint
 
@@ -129,7 +129,7 @@ class Trainer:
             self._footprints[key] = footprint(run, data, self.launch.local_device, self.launch.free_memory())
         return self._footprints[key]
 
-    def jobs_for(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> list["TrainJob"]:
+    def jobs_for(self, wanted: Sequence[Wanted], pause_at: float | None = None) -> list[TrainJob]:
         """The longest first, as far as that can be told: a fit, which shows no progress, and then by size."""
         from qbet_cli.training.jobs import TrainJob
 

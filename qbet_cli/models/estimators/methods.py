@@ -12,7 +12,7 @@ def candidates(method: Method, examples: int) -> list[dict[str, Any]]:
     few = examples <= _FEW_EXAMPLES
     grids: dict[Method, dict[str, list[Any]]] = {
         "majority": {},
-        "logistic_regression": {"C": [0.01, 0.1, 1, 10, 100, 1000] if few else [0.001, 0.1, 10]},
+        "logistic_regression": {"alpha": [100, 10, 1, 0.1, 0.01, 0.001] if few else [1000, 10, 0.1]},
         # gamma is a multiple of one over the number of features.
         "svm": {
             "gamma": [0.03, 0.1, 0.3, 1, 3, 10] if few else [0.3, 1, 3],

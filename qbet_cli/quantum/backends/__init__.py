@@ -20,7 +20,7 @@ def check_installed(name: str) -> None:
         raise QbetError(f'This needs {module}. In the project\'s folder, run: pip install ".[{extra}]"')
 
 
-def runner_for(spec: Backend, log: JobLog | None = None) -> "Runner":
+def runner_for(spec: Backend, log: JobLog | None = None) -> Runner:
     """A simulator. `log` keeps a fake device's jobs and counts."""
     check_installed(spec.name)
     if spec.name == "native":

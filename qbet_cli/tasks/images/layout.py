@@ -24,7 +24,7 @@ class Folder:
     def loose(self) -> list[str]:
         return [file.name for file in self.files if len(file.path.parts) == len(self.parts) + 1]
 
-    def inner(self) -> dict[str, "Folder"]:
+    def inner(self) -> dict[str, Folder]:
         depth, found = len(self.parts), {}
         for file in self.files:
             if len(file.path.parts) > depth + 1:

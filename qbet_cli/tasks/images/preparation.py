@@ -23,7 +23,7 @@ class Preparation:
     background: int | None = None  # the grey level behind transparent pixels; with none, transparency is dropped
 
     @classmethod
-    def of(cls, facts: dict[str, Any]) -> "Preparation":
+    def of(cls, facts: dict[str, Any]) -> Preparation:
         return cls(facts.get("bit_depth", cls.bit_depth), facts.get("background"))
 
     def facts(self) -> dict[str, int]:

@@ -19,7 +19,7 @@ class Images:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: np.ndarray) -> "Images":
+    def take(self, rows: np.ndarray) -> Images:
         return Images(self.pixels[rows], self.labels[rows], self.names[rows], self.details[rows])
 
 

@@ -33,7 +33,7 @@ def _groups(images: Images) -> np.ndarray:
 def _held_out(images: Images, share: float, options: Options, path: str | None) -> tuple[Images, Images]:
     # The public sets are split by record, as their published results are.
     groups = _groups(images) if options.source == "folder" else np.arange(len(images))
-    kept, held = hold_out(groups.max() + 1, share)
+    kept, held = hold_out(int(groups.max()) + 1, share)
     if not len(kept):
         cause = "too few images" if len(images) == 1 else "too few different images (they are copies, or all blank)"
         raise QbetError(f"{path} has {cause} to hold out validation and test sets. Add more.")

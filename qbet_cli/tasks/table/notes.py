@@ -112,7 +112,7 @@ def _gives_away(values: pd.Series, labels: np.ndarray) -> bool:
     classes = labels.max() + 1
     if len(distinct) <= len(labels) / 5:
         counts = np.bincount(codes * classes + labels, minlength=len(distinct) * classes).reshape(-1, classes)
-        return len(labels) - counts.max(axis=1).sum() <= errors_by_majority / 50
+        return bool(len(labels) - counts.max(axis=1).sum() <= errors_by_majority / 50)
     if pd.api.types.is_string_dtype(values):
         return False
     in_order = labels[np.argsort(codes, kind="stable")]

@@ -81,7 +81,7 @@ def reading(path: Path) -> Iterator[None]:
     """Turns the many errors that libraries raise for a damaged file into one that names the file."""
     try:
         yield
-    except (QbetError, MemoryError):
+    except QbetError, MemoryError:
         raise
     except UnicodeDecodeError as error:
         raise QbetError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from error

@@ -37,10 +37,10 @@ class _Examples:
     labels: np.ndarray
     hashes: np.ndarray  # of each row's values
 
-    def take(self, chosen: np.ndarray) -> "_Examples":
+    def take(self, chosen: np.ndarray) -> _Examples:
         return _Examples(self.rows.iloc[chosen], self.labels[chosen], self.hashes[chosen])
 
-    def shuffled(self) -> "_Examples":
+    def shuffled(self) -> _Examples:
         """In an order that depends on the rows' contents, and not on their order in the file."""
         by_contents = np.lexsort((self.labels, self.hashes))
         return self.take(np.random.RandomState(0).permutation(by_contents))  # NumPy never changes this stream.

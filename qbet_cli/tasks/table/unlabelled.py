@@ -55,7 +55,7 @@ class Surprises:
     unseen: Counter[str] = field(default_factory=Counter)
     far: Counter[str] = field(default_factory=Counter)
 
-    def __add__(self, other: "Surprises") -> "Surprises":
+    def __add__(self, other: Surprises) -> Surprises:
         return Surprises(self.unseen + other.unseen, self.far + other.far)
 
     def notes(self) -> list[str]:
