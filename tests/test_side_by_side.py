@@ -90,7 +90,9 @@ def test_as_many_helpers_as_memory_spares_start_before_pytorch_loads(qbet, monke
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     line = "train task=digits qsam=classical width=8 epochs=1 seeds=3"
     command = [sys.executable, "-c", EARLY, *line.split()]
-    assert subprocess.check_output(command, text=True).count("a helper starts before PyTorch") == 1
+    printed = subprocess.check_output(command, text=True, stderr=subprocess.STDOUT)
+    assert printed.count("a helper starts before PyTorch") == 1
+    assert "Warning" not in printed
     assert "a helper starts" not in subprocess.check_output(command, text=True)  # Now all is stored.
     qbet(f"{line} output_dir=alone")
     assert contents("outputs", "weights.npz") == contents("alone", "weights.npz")

@@ -1,5 +1,6 @@
 """A helper's program. It reads jobs from its standard input, and ends when that closes."""
 
+import multiprocessing
 import os
 import pickle
 import sys
@@ -65,6 +66,8 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     with suppress(OSError):
         os.dup2(2, 1)  # What a user's module prints must not get among the replies.
+    # Under the default method Numba makes a semaphore, which Python reports as leaked when this process is stopped.
+    multiprocessing.set_start_method("spawn", force=True)
     Stream(0).uniform("first", (1,))  # Numba takes half a second over its first kernel. No job should wait for that.
     import_module("qbet_cli.training.jobs")
     try:
