@@ -110,3 +110,9 @@ def test_stored_arrays_are_never_unpickled(qbet):
     np.savez(next(Path("outputs").rglob("weights.npz")), format=1, angles=np.array([{}], object))
     with pytest.raises(DamagedError, match="allow_pickle"):
         load_model(load_results().train.id[0])
+
+
+def test_the_exit_is_quiet_once_triton_is_loaded():
+    pytest.importorskip("triton")
+    script = "import triton; from qbet_cli.commands.main import main; main(['--version'])"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr == ""

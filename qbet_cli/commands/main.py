@@ -86,12 +86,17 @@ def _explained(error: OSError) -> str:
     return f"{error}. {_RESUME}" if error.filename is None else f"{error}. Check that path."
 
 
+def _spare_the_last_collection() -> None:
+    if "triton" not in sys.modules:  # It would report what is not collected as leaked.
+        gc.freeze()
+
+
 def main(arguments: list[str] | None = None) -> int:
     # Idle OpenMP threads spin for milliseconds by default, which starves a second command on the same cores.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # PyTorch is half a million objects. Searching them for garbage takes 0.3 s while it loads, and 0.5 s at the end.
     gc.set_threshold(10_000)
-    atexit.register(gc.freeze)
+    atexit.register(_spare_the_last_collection)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115  It is None if it was closed.
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     try:
