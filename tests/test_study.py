@@ -1,5 +1,6 @@
 """The Python API."""
 
+import inspect
 import runpy
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from studies import (
     without_figures,
 )
 
+import qbet_cli
 from qbet_cli import Listener, Study
 from qbet_cli.commands.help import COMMANDS
 from qbet_cli.errors import QbetError
@@ -68,6 +70,14 @@ def test_a_study_goes_on_from_the_command_line_and_back(qbet):
     assert listener.shares == pytest.approx({"digits, to 20 trials": 1, "Training": 1})
     ((headers, *picks),) = listener.tables
     assert [row[headers.index("configuration")] for row in picks] == screened.label.tolist()
+
+
+def test_every_public_signature_can_be_read():
+    exports = [getattr(qbet_cli, name) for name in qbet_cli.__all__]
+    methods = [method for name, method in vars(Study).items() if not name.startswith("_")]
+    for function in filter(inspect.isfunction, [*exports, *methods]):
+        assert "return" in function.__annotations__
+        assert inspect.signature(function).parameters
 
 
 def test_each_command_has_its_method():

@@ -30,6 +30,7 @@ from qbet_cli.study.context import Context
 from qbet_cli.study.inputs import as_file
 from qbet_cli.study.listener import Listener, NotebookListener
 from qbet_cli.study.request import Request
+from qbet_cli.study.status import Status
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -116,7 +117,7 @@ class Study:
             warnings.warn(notice, QbetWarning, stacklevel=2)
         return report.page if report else None
 
-    def figures(self, **settings: Any) -> dict[str, Figure]:
+    def figures(self, **settings: Any) -> dict[str, "Figure"]:
         """The report's figures, by the names of their files."""
         with self._request(settings) as request:
             return reporting.figures(request, self.listener)
@@ -158,17 +159,17 @@ class Study:
             files = exporting.export(Context(request, self.listener))
         return files[0].parent if files else None
 
-    def load_model(self, **settings: Any) -> nn.Module:
+    def load_model(self, **settings: Any) -> "nn.Module":
         """The best trained model on validation, or `model=ID`, as a plain module."""
         with self._request(settings) as request:
             return exporting.loaded(Context(request, self.listener))
 
-    def status(self, **settings: Any) -> status.Status:
+    def status(self, **settings: Any) -> Status:
         """What is done, partial, failed, outdated and damaged."""
         with self._request(settings) as request:
             return status.status(request)
 
-    def reproduce(self, **settings: Any) -> Reproduction | None:
+    def reproduce(self, **settings: Any) -> "Reproduction | None":
         """Compute the study of `manifest=` again. Its `differences` lists the numbers that moved."""
         from qbet_cli.study.reproducing import reproduce
 

@@ -52,7 +52,7 @@ def loaded(context: Context) -> nn.Module:
     return LoadedModel(network, run.result).eval()
 
 
-def load_model(id: str, output_dir: str | Path = "outputs", factory: Callable[..., Any] | None = None) -> nn.Module:
+def load_model(id: str, output_dir: str | Path = "outputs", factory: Callable[..., Any] | None = None) -> "nn.Module":
     """A trained model, by an id from train.csv, as a plain module on the CPU in eval mode.
 
     A model that was given as a Python function needs that function again, as `factory`.
